@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: setup fmt lint test demo corpus bench
+
+setup: .venv/.test .venv/.lint
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# One stamp for each extra, so that the demo does not wait for the test tools.
+.venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	touch $@
+
+fmt: .venv/.lint
+	ruff check --fix-only .
+	ruff format .
+
+lint: .venv/.lint
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports
+
+test: .venv/.test
+	pytest --numprocesses auto

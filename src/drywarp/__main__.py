@@ -1,0 +1,3 @@
+from drywarp.cli.main import main
+
+main()

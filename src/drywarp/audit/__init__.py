@@ -1,0 +1,1 @@
+"""What a binary really holds and needs."""

@@ -1,0 +1,1 @@
+"""From containers to code objects, kernels and source lines."""

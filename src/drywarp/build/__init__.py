@@ -1,0 +1,1 @@
+"""Steps, their drivers and their cache."""

@@ -1,0 +1,124 @@
+"""What every command does with its outcome: the baseline, the report files, and text or JSON."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Final
+
+import click
+import msgspec
+
+from drywarp.report.json import error_json, outcome_json
+from drywarp.report.terminal import error_lines, outcome_lines
+from drywarp.results.baseline import BASELINE_NAME, Baseline
+from drywarp.results.findings import with_unique_ids, worst_first
+from drywarp.results.outcome import EXIT_CODES, Outcome, Status
+from drywarp.system.errors import DrywarpError
+from drywarp.system.files import write_atomically
+from drywarp.system.text import counted, printable
+
+_ENTRIES_SHOWN: Final = 50
+_FILE: Final = click.Path(dir_okay=False, path_type=Path)
+
+json_option: Final = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+class Output(msgspec.Struct, frozen=True, kw_only=True):
+    """The user's choice of reports."""
+
+    as_json: bool = False
+    show_all: bool = False
+    sarif: Path | None = None
+    junit: Path | None = None
+    baseline_path: Path = Path(BASELINE_NAME)
+    baseline: Baseline = Baseline()
+    write_baseline: bool = False
+
+    def judge(self, outcome: Outcome) -> Outcome:
+        """The outcome after the baseline, which is first rewritten if the user asked. Order is kept."""
+        outcome = msgspec.structs.replace(outcome, findings=with_unique_ids(outcome.findings))
+        baseline = self.baseline
+        if self.write_baseline:
+            baseline = baseline.updated(outcome)
+            baseline.save(self.baseline_path)
+            click.echo(
+                f"wrote {counted(len(baseline.findings), 'finding')} to {self.baseline_path}", err=True
+            )
+        return baseline.apply(outcome)
+
+    def show(
+        self,
+        outcome: Outcome,
+        *,
+        further: Mapping[str, object] | None = None,
+        lines: Iterable[str] = (),
+        summary: str | None = None,
+    ) -> int:
+        """Reports and returns the exit code. `further` adds JSON keys; `lines` say the same to people."""
+        outcome = msgspec.structs.replace(outcome, findings=worst_first(outcome.findings))
+        if self.sarif:
+            from drywarp.report.sarif import sarif
+
+            write_atomically(self.sarif, sarif(outcome))
+        if self.junit:
+            from drywarp.report.junit import junit
+
+            write_atomically(self.junit, junit(outcome))
+        if self.as_json:
+            click.echo(outcome_json(outcome, further or {}), nl=False)
+        else:
+            limit = None if self.show_all else _ENTRIES_SHOWN
+            _print([*map(printable, lines), *outcome_lines(outcome, summary=summary, limit=limit)])
+        return EXIT_CODES[outcome.status]
+
+
+def output_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Adds the report and baseline options, and passes them to the command as `output`."""
+
+    @json_option
+    @click.option("--all", "show_all", is_flag=True, help=f"Do not stop after {_ENTRIES_SHOWN} entries.")
+    @click.option("--sarif", type=_FILE, help="Also write SARIF 2.1.0 to this file.")
+    @click.option("--junit", type=_FILE, help="Also write JUnit XML to this file.")
+    @click.option("--baseline", type=_FILE, help=f"The accepted findings.  [default: {BASELINE_NAME}]")
+    @click.option("--write-baseline", is_flag=True, help="Accept every finding of this run.")
+    @functools.wraps(command)
+    def with_output(
+        *,
+        as_json: bool,
+        show_all: bool,
+        sarif: Path | None,
+        junit: Path | None,
+        baseline: Path | None,
+        write_baseline: bool,
+        **arguments: Any,
+    ) -> int:
+        path = baseline or Path(BASELINE_NAME)
+        must_exist = baseline is not None and not write_baseline
+        output = Output(
+            as_json=as_json,
+            show_all=show_all,
+            sarif=sarif,
+            junit=junit,
+            baseline_path=path,
+            # Read before the work starts, so that a bad file does not cost a build.
+            baseline=Baseline.load(path) if must_exist or path.exists() else Baseline(),
+            write_baseline=write_baseline,
+        )
+        return command(output=output, **arguments)
+
+    return with_output
+
+
+def show_error(error: DrywarpError, *, as_json: bool) -> None:
+    if as_json:
+        status = Status.INCOMPLETE if error.exit_code == EXIT_CODES[Status.INCOMPLETE] else Status.ERROR
+        click.echo(error_json(status, str(error), error.hint), nl=False)
+    _print(error_lines(str(error), error.hint), err=True)
+
+
+def _print(lines: Iterable[str], *, err: bool = False) -> None:
+    encoding = (sys.stderr if err else sys.stdout).encoding
+    text = "\n".join(lines).encode(encoding, "backslashreplace").decode(encoding)
+    click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)

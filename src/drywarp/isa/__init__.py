@@ -1,0 +1,1 @@
+"""Decoded instructions and the hardware's rules."""

@@ -1,0 +1,1 @@
+"""drywarp.toml and drywarp.lock as frozen records."""

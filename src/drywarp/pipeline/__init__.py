@@ -1,0 +1,1 @@
+"""Takes a plan's jobs through the stages."""

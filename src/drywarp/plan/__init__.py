@@ -1,0 +1,1 @@
+"""Which jobs to run, and why."""

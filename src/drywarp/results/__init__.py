@@ -1,0 +1,1 @@
+"""Findings, coverage, status and the baseline."""

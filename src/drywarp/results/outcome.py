@@ -1,0 +1,76 @@
+"""The one record that every stage returns, and the one place that turns it into a status."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from itertools import chain
+from typing import Final, NamedTuple
+
+import msgspec
+
+from drywarp.results.findings import Finding, Kind, Severity
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    ERROR = "error"
+    INCOMPLETE = "incomplete"
+
+
+EXIT_CODES: Final = {Status.PASSED: 0, Status.FAILED: 1, Status.ERROR: 2, Status.INCOMPLETE: 3}
+
+
+class Coverage(msgspec.Struct, frozen=True, kw_only=True):
+    kernels: int = 0  # scanned from end to end
+    instructions: int = 0
+    launches: int = 0
+    audited_kernels: int = 0
+    empty_kernels: int = 0  # symbols with no code, which count as neither scanned nor audited
+    unchecked: tuple[str, ...] = ()  # one line for each thing that makes the status incomplete
+    excused: tuple[str, ...] = ()  # not checked, because the user said so
+
+
+class Scope(NamedTuple):
+    """A place where a stage looked for one kind of finding. The fields are those of `Finding`."""
+
+    kind: Kind
+    artifact: str | None
+    arch: str | None = None
+
+
+class Outcome(msgspec.Struct, frozen=True, kw_only=True):
+    findings: tuple[Finding, ...] = ()
+    coverage: Coverage = Coverage()
+    examined: frozenset[Scope] = frozenset()  # a rewritten baseline drops mended entries only from these
+
+    @property
+    def status(self) -> Status:
+        if any(finding.severity is Severity.ERROR for finding in self.findings):
+            return Status.FAILED
+        return Status.INCOMPLETE if self.coverage.unchecked else Status.PASSED
+
+
+def incomplete(*reasons: str) -> Outcome:
+    return Outcome(coverage=Coverage(unchecked=reasons))
+
+
+def merge(outcomes: Iterable[Outcome]) -> Outcome:
+    parts = list(outcomes)
+    coverages = [part.coverage for part in parts]
+    return Outcome(
+        findings=tuple(chain.from_iterable(part.findings for part in parts)),
+        coverage=Coverage(
+            kernels=sum(coverage.kernels for coverage in coverages),
+            instructions=sum(coverage.instructions for coverage in coverages),
+            launches=sum(coverage.launches for coverage in coverages),
+            audited_kernels=sum(coverage.audited_kernels for coverage in coverages),
+            empty_kernels=sum(coverage.empty_kernels for coverage in coverages),
+            unchecked=_once_each(coverage.unchecked for coverage in coverages),
+            excused=_once_each(coverage.excused for coverage in coverages),
+        ),
+        examined=frozenset(chain.from_iterable(part.examined for part in parts)),
+    )
+
+
+def _once_each(groups: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(chain.from_iterable(groups)))

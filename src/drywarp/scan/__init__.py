@@ -1,0 +1,1 @@
+"""Static hazards in every kernel: wait counters and wait states."""

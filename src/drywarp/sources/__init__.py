@@ -1,0 +1,1 @@
+"""Pinned upstreams and their patch stacks."""

@@ -1,0 +1,1 @@
+"""Processes, git, atomic files and errors."""

@@ -1,0 +1,17 @@
+"""Small helpers for text that people read."""
+
+import re
+from typing import Final
+
+# Control characters, lone surrogates from undecodable file names, and what XML forbids.
+_UNPRINTABLE: Final = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """For example "1 kernel" and "2,501 kernels"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def printable(text: str) -> str:
+    """One line with control characters spelt out, so that a name cannot steer a terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)

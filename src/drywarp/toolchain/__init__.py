@@ -1,0 +1,1 @@
+"""Finds compilers and LLVM."""
