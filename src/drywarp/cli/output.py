@@ -19,7 +19,7 @@ from drywarp.system.errors import DrywarpError
 from drywarp.system.files import write_atomically
 from drywarp.system.text import counted, printable
 
-_ENTRIES_SHOWN: Final = 50
+ENTRIES_SHOWN: Final = 50
 _FILE: Final = click.Path(dir_okay=False, path_type=Path)
 
 json_option: Final = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -69,7 +69,7 @@ class Output(msgspec.Struct, frozen=True, kw_only=True):
         if self.as_json:
             click.echo(outcome_json(outcome, further or {}), nl=False)
         else:
-            limit = None if self.show_all else _ENTRIES_SHOWN
+            limit = None if self.show_all else ENTRIES_SHOWN
             _print([*map(printable, lines), *outcome_lines(outcome, summary=summary, limit=limit)])
         return EXIT_CODES[outcome.status]
 
@@ -78,7 +78,7 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
     """Adds the report and baseline options, and passes them to the command as `output`."""
 
     @json_option
-    @click.option("--all", "show_all", is_flag=True, help=f"Do not stop after {_ENTRIES_SHOWN} entries.")
+    @click.option("--all", "show_all", is_flag=True, help=f"Do not stop after {ENTRIES_SHOWN} entries.")
     @click.option("--sarif", type=_FILE, help="Also write SARIF 2.1.0 to this file.")
     @click.option("--junit", type=_FILE, help="Also write JUnit XML to this file.")
     @click.option("--baseline", type=_FILE, help=f"The accepted findings.  [default: {BASELINE_NAME}]")
@@ -109,6 +109,11 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
         return command(output=output, **arguments)
 
     return with_output
+
+
+def split_archs(context: click.Context, option: click.Parameter, values: Iterable[str]) -> list[str]:
+    """Lets one `--arch` take a list, such as "$DRYWARP_ARCH"."""
+    return [name for value in values for name in value.replace(",", ";").split(";") if name.strip()]
 
 
 def show_error(error: DrywarpError, *, as_json: bool) -> None:

@@ -74,7 +74,7 @@ def _location(finding: Finding, site: Site) -> Json:
 
 
 def _uri(file: str) -> str:
-    """Relative to the working folder where it can be: services match files by their place in the repository."""
+    """Relative where it can be, since services match files by their place in the repository."""
     path = Path(file)
     if path.is_relative_to(Path.cwd()):
         path = path.relative_to(Path.cwd())

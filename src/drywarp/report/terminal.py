@@ -28,10 +28,10 @@ def outcome_lines(outcome: Outcome, *, summary: str | None = None, limit: int | 
         headline, *body = map(printable, finding_lines(twins))
         yield _highlight(headline, twins[0].severity)
         yield from body
-    yield from _left_out(len(entries), limit, "entry", "entries")
+    yield from left_out(len(entries), limit, "entry", "entries")
     for label, reasons in (("excused", outcome.coverage.excused), ("unchecked", outcome.coverage.unchecked)):
         yield from (printable(f"{label}: {reason}") for reason in reasons[:limit])
-        yield from _left_out(len(reasons), limit, f"{label} item")
+        yield from left_out(len(reasons), limit, f"{label} item")
     words = summary or f"{tally(outcome.findings)}. {coverage_sentence(outcome.coverage)}"
     yield _highlight(printable(f"{outcome.status}: {words}"), outcome.status)
 
@@ -136,7 +136,7 @@ def _path_text(finding: Finding) -> str:
     return f"{' -> '.join(spans)}, {counted(finding.distance or 0, 'instruction')} between"
 
 
-def _left_out(total: int, limit: int | None, noun: str, plural: str | None = None) -> Iterator[str]:
+def left_out(total: int, limit: int | None, noun: str, plural: str | None = None) -> Iterator[str]:
     if limit is not None and total > limit:
         more = counted(total - limit, f"more {noun}", plural and f"more {plural}")
         yield f"... and {more}; --all shows everything"

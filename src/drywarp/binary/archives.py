@@ -1,0 +1,95 @@
+"""The members of static libraries and of wheels."""
+
+import lzma
+import struct
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Final, NamedTuple
+
+from drywarp.binary.region import CHUNK, CorruptError, Region
+
+AR_MAGIC: Final = b"!<arch>\n"
+THIN_AR_MAGIC: Final = b"!<thin>\n"
+ZIP_MAGICS: Final = (b"PK\x03\x04", b"PK\x05\x06")
+
+_AR_HEADER: Final = struct.Struct("16s32x10s2s")
+_AR_INDEXES: Final = (b"/", b"/SYM64/")
+_AR_LONG_NAMES: Final = b"//"
+_IN_MEMORY: Final = 32 << 20  # a larger member of a wheel is unpacked to a temporary file
+_LARGEST_MEMBER: Final = 32 << 30
+_ZIP_ERRORS: Final = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
+
+
+class Member(NamedTuple):
+    name: str
+    content: Region | None  # None in a thin archive, where the name is the path of a file
+
+
+def ar_members(region: Region) -> Iterator[Member]:
+    thin = region.peek(0, len(THIN_AR_MAGIC)) == THIN_AR_MAGIC
+    offset, long_names = len(AR_MAGIC), b""
+    while offset < region.size:
+        name, digits, end = region.unpack(_AR_HEADER, offset, "an archive member's header")
+        if end != b"`\n" or not digits.strip().isdigit():
+            raise CorruptError(f"the archive member at byte {offset:,} has a damaged header")
+        name, size = name.rstrip(), int(digits)
+        offset += _AR_HEADER.size
+        content = None
+        if not thin or name in (*_AR_INDEXES, _AR_LONG_NAMES):
+            content = region.part(offset, size, "an archive member")
+            offset += size + size % 2
+        if content and name == _AR_LONG_NAMES:
+            long_names = content.read()
+        elif name not in _AR_INDEXES:
+            yield _named(name, content, long_names)
+
+
+def _named(name: bytes, content: Region | None, long_names: bytes) -> Member:
+    if (
+        name.startswith(b"/") and (digits := name.strip(b"/ ")).isdigit()
+    ):  # GNU: an offset into the long names
+        name = long_names[int(digits) : long_names.find(b"\n", int(digits))]
+    elif content and name.startswith(b"#1/") and name[3:].isdigit():  # BSD: the name opens the content
+        name, content = content.peek(0, int(name[3:])), content.rest(int(name[3:]))
+    return Member(name.rstrip(b"/\0").decode(errors="surrogateescape"), content)
+
+
+def open_zip(region: Region) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(region.reader())
+    except _ZIP_ERRORS as error:
+        raise CorruptError(f"it is a damaged or truncated zip file: {error}") from error
+
+
+@contextmanager
+def unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[Region]:
+    """The member's content. Nothing is ever written under the member's own name."""
+    if member.file_size > _LARGEST_MEMBER:
+        raise CorruptError(f"it unpacks to {member.file_size:,} bytes, and the limit is {_LARGEST_MEMBER:,}")
+    if member.file_size <= _IN_MEMORY:
+        yield Region.of_bytes(b"".join(_chunks(archive, member)))
+        return
+    with tempfile.TemporaryFile(prefix="drywarp-") as file:
+        file.writelines(_chunks(archive, member))
+        file.flush()
+        yield Region.of_file(file)
+
+
+def _chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    try:
+        with archive.open(member) as file:
+            while chunk := file.read(CHUNK):
+                yield chunk
+    except _ZIP_ERRORS as error:
+        raise CorruptError(f"it does not unpack: {error}") from error

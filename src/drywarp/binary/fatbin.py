@@ -1,0 +1,68 @@
+"""NVIDIA's fat binaries. The layout is undocumented; tests hold it against cuobjdump."""
+
+import struct
+from collections.abc import Iterator
+from typing import Final, NamedTuple
+
+import lz4.block
+import zstandard
+
+from drywarp.binary.items import Format
+from drywarp.binary.region import LARGEST_READ, CorruptError, Region
+from drywarp.toolchain.archs import Arch
+
+MAGIC: Final = bytes.fromhex("50ed55ba")
+
+_HEADER: Final = struct.Struct("<4s2xHQ")
+_ENTRY: Final = struct.Struct("<H2xIQI8xI8xQ8xQ")
+_FORMATS: Final = {1: Format.PTX, 2: Format.CUBIN}
+_LZ4, _ZSTD = 0x2000, 0x8000
+_SUFFIXES: Final = {0x100000: "a", 0x200000: "f"}
+
+
+class Entry(NamedTuple):
+    arch: Arch
+    format: Format
+    data: bytes
+
+
+def entries(region: Region) -> Iterator[Entry]:
+    """The entries of all the fat binaries that follow one another in `region`."""
+    offset = 0
+    while (offset := region.skip_padding(offset)) < region.size:
+        magic, header_size, size = region.unpack(_HEADER, offset, "a fat binary's header")
+        if magic != MAGIC or header_size < _HEADER.size:
+            raise CorruptError(f"no fat binary starts at byte {offset:,} of its GPU code")
+        yield from _entries(region.part(offset + header_size, size, "a fat binary"))
+        offset += header_size + size
+
+
+def _entries(body: Region) -> Iterator[Entry]:
+    offset = 0
+    while offset < body.size:
+        fields = body.unpack(_ENTRY, offset, "a fat binary's entry")
+        kind, header_size, size, packed_size, sm, flags, unpacked_size = fields
+        if header_size < _ENTRY.size:
+            raise CorruptError("a fat binary has a damaged entry")
+        data = body.part(offset + header_size, size, "a fat binary's entry").read()
+        found = _FORMATS.get(kind, Format.UNLINKED)
+        if flags & (_LZ4 | _ZSTD) and found is not Format.UNLINKED:
+            data = _unpack(data[:packed_size], unpacked_size, flags)
+        suffix = "".join(letter for flag, letter in _SUFFIXES.items() if flags & flag)
+        yield Entry(Arch(f"sm_{sm}{suffix}"), found, data)
+        offset += header_size + size
+
+
+def _unpack(packed: bytes, size: int, flags: int) -> bytes:
+    if size >= LARGEST_READ:
+        raise CorruptError(f"a fat binary's entry claims {size:,} bytes")
+    try:
+        if flags & _ZSTD:
+            data = zstandard.ZstdDecompressor().stream_reader(packed).read(size + 1)
+        else:
+            data = lz4.block.decompress(packed, uncompressed_size=size)
+    except (zstandard.ZstdError, lz4.block.LZ4BlockError) as error:
+        raise CorruptError(f"a fat binary's entry does not unpack: {error}") from error
+    if len(data) != size:
+        raise CorruptError(f"a fat binary's entry does not unpack to the {size:,} bytes that it claims")
+    return data

@@ -1,0 +1,193 @@
+"""Finds GPU code in files and folders, by content, however deep it is packed."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Final
+
+from drywarp.binary import archives, bundle, elf, fatbin
+from drywarp.binary.code_object import code_object_arch
+from drywarp.binary.cubin import cubin_arch
+from drywarp.binary.elf import Elf
+from drywarp.binary.items import NOT_LINKED, Format, GpuCode, HostBinary, Item, Place, Unreadable
+from drywarp.binary.region import CorruptError, Region
+from drywarp.binary.source_text import text_code
+from drywarp.system.errors import DrywarpError
+from drywarp.toolchain.archs import Arch, parse_arch
+
+_DEEPEST: Final = 8  # archives within archives
+_CODE_OBJECT_MAGIC: Final = elf.MAGIC_64_LITTLE + b"\x01\x40"  # ELF version 1, for AMD's HSA runtime
+_BITCODE_MAGIC: Final = b"BC\xc0\xde"
+_FATBIN_SECTIONS: Final = (".nv_fatbin", "__nv_relfatbin")
+_GPU_SUFFIXES: Final = (".co", ".hsaco", ".hipfb", ".cubin", ".fatbin", ".ptx", ".whl")
+_ARCH_IN_ID: Final = re.compile(r"(?<![a-z])(?:gfx\d[\w:+-]*|sm_\d+[af]?)")
+
+
+def find_items(paths: Sequence[Path], archs: Sequence[Arch] = ()) -> Iterator[Item]:
+    """Everything in `paths`, one item at a time. `archs` serve assembly that does not name its target."""
+    for path in paths:
+        if not path.exists():
+            raise DrywarpError(f"{path} does not exist", hint="check the path")
+    return _Search(archs).paths(paths)
+
+
+class _Search:
+    def __init__(self, archs: Sequence[Arch]) -> None:
+        self._archs = archs
+        self._seen: set[tuple[int, int]] = set()
+
+    def paths(self, paths: Iterable[Path], *, named: bool = True) -> Iterator[Item]:
+        # Links last, so that libk.so.1.2 is reported under its own name and its links are passed over.
+        for path in sorted(paths, key=Path.is_symlink):
+            try:
+                yield from self._path(path, named=named)
+            except OSError as error:
+                if named or not isinstance(error, FileNotFoundError):  # a dangling link holds no code
+                    yield Unreadable(str(path), error.strerror or str(error))
+
+    def _path(self, path: Path, *, named: bool) -> Iterator[Item]:
+        status = path.stat()
+        if (status.st_dev, status.st_ino) in self._seen:
+            return
+        self._seen.add((status.st_dev, status.st_ino))
+        if stat.S_ISDIR(status.st_mode):
+            yield from self.paths(sorted(each for each in path.iterdir() if each.name != ".git"), named=False)
+        elif stat.S_ISREG(status.st_mode):
+            with path.open("rb") as file:
+                yield from self._file(Place(str(path), path), Region.of_file(file), named=named)
+        elif named:
+            yield Unreadable(str(path), "it is not a regular file")
+
+    def _file(self, place: Place, region: Region, *, named: bool = False, depth: int = 0) -> Iterator[Item]:
+        """A file that the user named must be of a known kind. Others may be anything."""
+        head = region.peek(0, len(bundle.MAGIC))
+        try:
+            if depth > _DEEPEST:
+                raise CorruptError(f"it is packed more than {_DEEPEST} archives deep")
+            if head.startswith(elf.MAGIC_64_LITTLE):
+                yield from _elf(place, Elf(region))
+            elif head.startswith((bundle.MAGIC, bundle.COMPRESSED_MAGIC)):
+                yield from _bundles(place, region)
+            elif head.startswith(fatbin.MAGIC):
+                yield from _fatbins(place, region)
+            elif head.startswith((archives.AR_MAGIC, archives.THIN_AR_MAGIC)):
+                yield from self._archive(place, region, depth + 1)
+            elif head.startswith(archives.ZIP_MAGICS):
+                yield from self._zip(place, region, depth + 1)
+            elif codes := text_code(place, region, self._archs, named=named):
+                yield from codes
+            elif named or place.artifact.endswith(_GPU_SUFFIXES):
+                raise CorruptError(_foreign(head))
+        except CorruptError as error:
+            yield Unreadable(place.artifact, str(error))
+
+    def _archive(self, place: Place, region: Region, depth: int) -> Iterator[Item]:
+        for name, content in archives.ar_members(region):
+            inside = Place(f"{place.artifact}({name})")
+            if content:
+                yield from self._file(inside, content, depth=depth)
+            elif place.path and os.path.isfile(member := place.path.parent / name):  # noqa: PTH113, NUL-safe
+                with member.open("rb") as file:
+                    yield from self._file(inside, Region.of_file(file), depth=depth)
+            else:
+                yield Unreadable(inside.artifact, "the archive is thin, and this member is not beside it")
+
+    def _zip(self, place: Place, region: Region, depth: int) -> Iterator[Item]:
+        with archives.open_zip(region) as archive:
+            names = frozenset(archive.namelist())
+            for member in archive.infolist():
+                inside = Place(f"{place.artifact}!{member.filename}", member=member.filename, members=names)
+                try:
+                    with archives.unpacked(archive, member) as content:
+                        yield from self._file(inside, content, depth=depth)
+                except CorruptError as error:
+                    yield Unreadable(inside.artifact, str(error))
+
+
+def _foreign(head: bytes) -> str:
+    if not head:
+        return "it is empty"
+    if head.startswith(_BITCODE_MAGIC):
+        return "it is LLVM bitcode, which has no machine code yet"
+    if head.startswith(elf.MAGIC):
+        return "it is truncated, or an ELF file that is not 64-bit and little-endian"
+    if head.startswith(b"version https://git-lfs"):
+        return "it is a Git LFS pointer: run `git lfs pull`"
+    return "it is not GPU code, a Linux binary, an archive or a wheel"
+
+
+def _elf(place: Place, binary: Elf) -> Iterator[Item]:
+    if binary.machine == elf.EM_AMDGPU:
+        yield GpuCode(place, code_object_arch(binary), Format.CODE_OBJECT, binary.region.read())
+    elif binary.machine == elf.EM_CUDA:
+        yield GpuCode(place, cubin_arch(binary), Format.CUBIN, binary.region.read())
+    else:
+        yield HostBinary(place, binary)
+        yield from _inside_host(Place(place.artifact, in_host=True), binary)
+
+
+def _inside_host(place: Place, host: Elf) -> Iterator[Item]:
+    if not host.sections:
+        raise CorruptError("its section table was stripped, so its GPU code cannot be found")
+    for section in host.sections[1:]:
+        content = host.content(section)
+        if section.name == ".hip_fatbin":
+            if section.type == elf.SHT_NOBITS and not _is_debug_file(host):
+                raise CorruptError("its GPU code was moved out of the file")
+            yield from _bundles(place, content)
+        elif section.name in _FATBIN_SECTIONS:
+            yield from _fatbins(place, content)
+        elif section.name.startswith(bundle.MAGIC.decode()):
+            yield from _bundled(place, bundle.Entry(section.name[len(bundle.MAGIC) :], content.read()))
+        elif section.name == ".llvm.offloading":
+            yield Unreadable(place.artifact, NOT_LINKED)
+        elif (
+            section.type == elf.SHT_PROGBITS
+            and section.flags & (elf.SHF_ALLOC | elf.SHF_EXECINSTR) == elf.SHF_ALLOC
+        ):
+            yield from _embedded(Place(place.artifact), content)
+
+
+def _is_debug_file(host: Elf) -> bool:
+    return any(section.name == ".text" for section in host.of_type(elf.SHT_NOBITS))
+
+
+def _embedded(place: Place, data: Region) -> Iterator[GpuCode]:
+    """Code objects that a library keeps as byte arrays, to load them with hipModuleLoadData."""
+    for offset in data.occurrences(_CODE_OBJECT_MAGIC):
+        try:
+            binary = Elf(data.rest(offset))
+            if binary.machine == elf.EM_AMDGPU and binary.sections:
+                yield GpuCode(
+                    place, code_object_arch(binary), Format.CODE_OBJECT, data.peek(offset, binary.end)
+                )
+        except CorruptError:
+            continue  # the magic number alone, as a loader holds it
+
+
+def _bundles(place: Place, region: Region) -> Iterator[Item]:
+    for entry in bundle.entries(region):
+        yield from _bundled(place, entry)
+
+
+def _bundled(place: Place, entry: bundle.Entry) -> Iterator[Item]:
+    if entry.id.startswith("host-"):
+        return
+    try:
+        if entry.data.startswith(elf.MAGIC_64_LITTLE):
+            binary = Elf(Region.of_bytes(entry.data))
+            if binary.machine not in (elf.EM_AMDGPU, elf.EM_CUDA):
+                raise CorruptError("it is not GPU code")
+            yield from _elf(place, binary)
+        elif entry.data.startswith(_BITCODE_MAGIC) and (arch := _ARCH_IN_ID.search(entry.id)):
+            yield GpuCode(place, parse_arch(arch[0]), Format.UNLINKED, b"")
+        else:
+            raise CorruptError("it is not a code object")
+    except (CorruptError, DrywarpError) as error:
+        yield Unreadable(place.artifact, f"bundle entry {entry.id}: {error}")
+
+
+def _fatbins(place: Place, region: Region) -> Iterator[GpuCode]:
+    return (GpuCode(place, *entry) for entry in fatbin.entries(region))

@@ -1,0 +1,23 @@
+"""`drywarp scan`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from drywarp.cli.output import Output, output_options, split_archs
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--arch", "archs", multiple=True, callback=split_archs, help="Leave other architectures out.")
+@click.option("--jobs", "-j", type=click.IntRange(min=1), help="Cores to use.  [default: all]")
+@output_options
+def command(*, paths: Sequence[Path], archs: Sequence[str], jobs: int | None, output: Output) -> int:
+    """Find missing waits in every gfx90a, gfx942 and gfx950 kernel.
+
+    PATH is a code object, assembly, a bundle, a library, a program, a wheel or a folder.
+    """
+    from drywarp.scan.run import scan  # Numba is slow to import, and --help should not wait for it
+
+    return output.show(output.judge(scan(paths, archs=archs, workers=jobs)))

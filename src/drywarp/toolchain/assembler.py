@@ -1,0 +1,69 @@
+"""Assembles AMDGPU source with the clang from pip, or else with one on PATH."""
+
+import functools
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Final
+
+from drywarp.system.errors import DrywarpError, MissingToolError
+
+SOURCE_PLACEHOLDER: Final = "drywarp-assembly-source"
+_TIME_LIMIT: Final = 300  # seconds; macros can loop for ever
+_CLANGS: Final = ("amdclang", *(f"clang-{version}" for version in range(30, 16, -1)), "clang")
+
+
+class AssemblyError(DrywarpError):
+    """The assembler refused the source."""
+
+
+def assemble(source: bytes, target: str, *, name: str, folder: Path | None) -> bytes:
+    """A relocatable object whose line table calls the source `SOURCE_PLACEHOLDER`.
+
+    Errors call it `name`, and `folder` is searched for includes.
+    """
+    with tempfile.TemporaryDirectory(prefix="drywarp-") as scratch:
+        # Only a capital S goes through the preprocessor: in a .s file, "#" starts a comment.
+        copy, output = (
+            Path(scratch, "source.S" if name.endswith(".S") else "source.s"),
+            Path(scratch, "out.o"),
+        )
+        copy.write_bytes(source)
+        command = [*_clang(), "--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib", "-w", "-c"]
+        command += [
+            "-gdwarf-4",
+            f"-fdebug-prefix-map={copy}={SOURCE_PLACEHOLDER}",
+            "-fdebug-compilation-dir=.",
+        ]
+        command += [f"-I{folder.absolute()}"] if folder else []
+        try:
+            done = subprocess.run(
+                [*command, copy, "-o", output],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_TIME_LIMIT,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise AssemblyError(f"it did not assemble within {_TIME_LIMIT} s", hint="") from None
+        if done.returncode:
+            lines = os.fsdecode(done.stderr).replace(str(copy), name).splitlines()
+            cause = next((line for line in lines if "error" in line), f"clang exited with {done.returncode}")
+            raise AssemblyError(f"it does not assemble for {target}: {cause}", hint="")
+        return output.read_bytes()
+
+
+@functools.cache
+def _clang() -> list[str]:
+    if importlib.util.find_spec("ziglang"):
+        return [sys.executable, "-P", "-m", "ziglang", "clang"]
+    for name in _CLANGS:
+        if path := shutil.which(name):
+            return [path]
+    raise MissingToolError(
+        "assembly needs clang", hint="install drywarp's `compile` extra, or put clang 22 on PATH"
+    )
