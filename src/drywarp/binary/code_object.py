@@ -94,6 +94,16 @@ class CodeObject:
         texts = [Text(self._address(section), self._elf.content(section).read()) for section in sections]
         return sorted((text for text in texts if text.data), key=lambda text: text.address)
 
+    def ends(self) -> list[int]:
+        """Where a function stops with padding or another function behind it, so that nothing runs on."""
+        starts = {function.address for function in (*self.kernels, *self.functions)}
+        return [
+            end
+            for symbol in self._sized
+            if (end := self._place(symbol) + symbol.size) in starts
+            or self._section_of(symbol).peek(self._offset(symbol) + symbol.size, 4) in _PADDING
+        ]
+
     def has_line_table(self) -> bool:
         return any(section.name == ".debug_line" for section in self._elf.sections)
 
@@ -128,7 +138,8 @@ class CodeObject:
             if symbol.type == elf.STT_FUNC or symbol.name in kernel_names
         }
         starts = sorted({address for _, address in bodies})
-        sized = {address for (_, address), symbol in bodies.items() if symbol.size}
+        self._sized = [symbol for symbol in bodies.values() if symbol.size]
+        sized = set(map(self._place, self._sized))
         for (name, address), symbol in descriptors.items():
             descriptor = Descriptor(
                 *self._section_of(symbol).unpack(_DESCRIPTOR, self._offset(symbol), f"{name}.kd")

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from elftools.elf.elffile import ELFFile
-
 
 class SourceLine(NamedTuple):
     file: str
@@ -36,6 +34,8 @@ class LineTable:
 
 
 def _ranges(image: bytes) -> Iterator[_Range]:
+    from elftools.elf.elffile import ELFFile  # slow to import, and needed only for a finding
+
     dwarf: Any = ELFFile(io.BytesIO(image)).get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
     for unit in dwarf.iter_CUs():
         program = dwarf.line_program_for_CU(unit)

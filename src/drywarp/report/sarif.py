@@ -23,6 +23,7 @@ def sarif(outcome: Outcome) -> bytes:
         for level, label, reasons in (
             ("error", "unchecked", coverage.unchecked),
             ("note", "excused", coverage.excused),
+            ("note", "assumed", coverage.assumed),
         )
         for reason in reasons
     ]

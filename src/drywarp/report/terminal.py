@@ -19,17 +19,19 @@ _COLOURS: Final[dict[str, str]] = {
     Status.INCOMPLETE: "yellow",
 }
 _SPANS_SHOWN: Final = 6
+_TWINS_SHOWN: Final = 2
 
 
 def outcome_lines(outcome: Outcome, *, summary: str | None = None, limit: int | None = None) -> Iterator[str]:
     """`summary` replaces the usual words after the status. `limit` caps the entries of each list."""
     entries = fold(finding for finding in outcome.findings if finding.accepted is None)
     for twins in entries[:limit]:
-        headline, *body = map(printable, finding_lines(twins))
+        headline, *body = map(printable, finding_lines(twins, every_place=limit is None))
         yield _highlight(headline, twins[0].severity)
         yield from body
     yield from left_out(len(entries), limit, "entry", "entries")
-    for label, reasons in (("excused", outcome.coverage.excused), ("unchecked", outcome.coverage.unchecked)):
+    for label in ("assumed", "excused", "unchecked"):
+        reasons = getattr(outcome.coverage, label)
         yield from (printable(f"{label}: {reason}") for reason in reasons[:limit])
         yield from left_out(len(reasons), limit, f"{label} item")
     words = summary or f"{tally(outcome.findings)}. {coverage_sentence(outcome.coverage)}"
@@ -54,12 +56,12 @@ def fold(findings: Iterable[Finding]) -> list[list[Finding]]:
     return list(groups.values())
 
 
-def finding_lines(twins: Sequence[Finding]) -> Iterator[str]:
+def finding_lines(twins: Sequence[Finding], *, every_place: bool = False) -> Iterator[str]:
     """The first finding in full, and where else its fault is."""
     finding = twins[0]
     yield f"{finding.severity}[{finding.kind}]: {finding.message}"
-    if place := [part for part in (_kernel_name(finding), finding.artifact, finding.arch) if part]:
-        yield f"  in {', '.join(place)}"
+    if place := _place(finding):
+        yield f"  in {place}"
     yield from table([_site_cells(site) for site in finding.sites], indent="  ")
     rows = [("path", _path_text(finding))] if finding.path else []
     for detail in finding.details:
@@ -69,7 +71,10 @@ def finding_lines(twins: Sequence[Finding]) -> Iterator[str]:
         yield f"  fix: {finding.fix}"
     if len(twins) > 1:
         kernels = len({(twin.artifact, twin.arch, twin.kernel) for twin in twins})
-        yield f"  the same fault is in {counted(len(twins), 'place')} of {counted(kernels, 'kernel')}"
+        yield f"  the same fault is at {counted(len(twins), 'place')} in {counted(kernels, 'kernel')}, such as:"
+        for twin in twins[1 : None if every_place else 1 + _TWINS_SHOWN]:
+            _, source, offset, _ = _site_cells(twin.sites[-1])
+            yield f"    {' '.join(filter(None, (source, offset)))} in {_place(twin)}"
 
 
 def table(rows: Sequence[Sequence[str]], *, indent: str = "") -> Iterator[str]:
@@ -105,8 +110,8 @@ def coverage_sentence(coverage: Coverage) -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _kernel_name(finding: Finding) -> str | None:
-    return finding.kernel and _demangled(finding.kernel)
+def _place(finding: Finding) -> str:
+    return ", ".join(filter(None, (finding.kernel and _demangled(finding.kernel), finding.artifact, finding.arch)))
 
 
 def _demangled(symbol: str) -> str:

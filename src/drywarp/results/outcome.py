@@ -28,6 +28,7 @@ class Coverage(msgspec.Struct, frozen=True, kw_only=True):
     empty_kernels: int = 0  # symbols with no code, which count as neither scanned nor audited
     unchecked: tuple[str, ...] = ()  # one line for each thing that makes the status incomplete
     excused: tuple[str, ...] = ()  # not checked, because the user said so
+    assumed: tuple[str, ...] = ()  # checked, on a premise that the code does not show to be true
 
 
 class Scope(NamedTuple):
@@ -67,6 +68,7 @@ def merge(outcomes: Iterable[Outcome]) -> Outcome:
             empty_kernels=sum(coverage.empty_kernels for coverage in coverages),
             unchecked=_once_each(coverage.unchecked for coverage in coverages),
             excused=_once_each(coverage.excused for coverage in coverages),
+            assumed=_once_each(coverage.assumed for coverage in coverages),
         ),
         examined=frozenset(chain.from_iterable(part.examined for part in parts)),
     )

@@ -28,17 +28,10 @@ def assemble(source: bytes, target: str, *, name: str, folder: Path | None) -> b
     """
     with tempfile.TemporaryDirectory(prefix="drywarp-") as scratch:
         # Only a capital S goes through the preprocessor: in a .s file, "#" starts a comment.
-        copy, output = (
-            Path(scratch, "source.S" if name.endswith(".S") else "source.s"),
-            Path(scratch, "out.o"),
-        )
+        copy = Path(scratch, SOURCE_PLACEHOLDER + (".S" if name.endswith(".S") else ".s"))
+        output = copy.with_suffix(".o")
         copy.write_bytes(source)
-        command = [*_clang(), "--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib", "-w", "-c"]
-        command += [
-            "-gdwarf-4",
-            f"-fdebug-prefix-map={copy}={SOURCE_PLACEHOLDER}",
-            "-fdebug-compilation-dir=.",
-        ]
+        command = [*_clang(), "--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib", "-w", "-g", "-c"]
         command += [f"-I{folder.absolute()}"] if folder else []
         try:
             done = subprocess.run(

@@ -1,0 +1,73 @@
+"""LLVM's disassembler, made safe from the invalid words that crash it."""
+
+import ctypes
+import mmap
+import os
+from typing import Final
+
+from drywarp.system.errors import MissingToolError
+from drywarp.toolchain.llvm import OVERRIDE, llvm_libraries
+
+SLOT: Final = 16  # bytes for each encoding: gfx950's scaled MFMAs are the longest
+_TEXT: Final = 256
+_WINDOW: Final = 20  # LLVM looks past an instruction's end, and fails if it may not
+_FAILED: Final = 255
+
+
+class Disassembler:
+    def __init__(self) -> None:
+        self._llvm = _load()
+        self._llvm.LLVMCreateDisasmCPU.restype = ctypes.c_void_p
+        self._llvm.LLVMDisasmInstruction.restype = ctypes.c_size_t
+        pointer, number = ctypes.c_void_p, ctypes.c_uint64
+        self._llvm.LLVMDisasmInstruction.argtypes = [pointer, pointer, number, number, pointer, number]
+        self._contexts: dict[str, int] = {}
+
+    def texts(self, arch: str, encodings: bytes, sizes: bytes) -> list[str | None]:
+        """The text of each encoding, or None if it is not one instruction of its size.
+
+        The work is done in a child, so only a process with no threads may call this. If a word kills the
+        child, the next child goes on after it. `arch` must be one that LLVM knows.
+        """
+        if arch not in self._contexts:
+            triple = b"amdgcn-amd-amdhsa"
+            self._contexts[arch] = self._llvm.LLVMCreateDisasmCPU(triple, arch.encode(), None, 0, None, None)
+        code = ctypes.create_string_buffer(encodings, len(encodings) + _WINDOW)
+        found, texts = mmap.mmap(-1, len(sizes) + 1), mmap.mmap(-1, len(sizes) * _TEXT + 1)
+        while (start := found.find(b"\0", 0)) < len(sizes):
+            child = os.fork()
+            if not child:
+                try:
+                    self._fill(self._contexts[arch], ctypes.addressof(code), start, found, texts)
+                finally:
+                    os._exit(0)
+            os.waitpid(child, 0)
+            if (culprit := found.find(b"\0", start)) < len(sizes):
+                found[culprit] = _FAILED
+        return [
+            texts[n * _TEXT : texts.find(b"\0", n * _TEXT)].decode(errors="replace").strip()
+            if found[n] == size
+            else None
+            for n, size in enumerate(sizes)
+        ]
+
+    def _fill(self, context: int, code: int, start: int, found: mmap.mmap, texts: mmap.mmap) -> None:
+        decode = self._llvm.LLVMDisasmInstruction
+        text = ctypes.addressof(ctypes.c_char.from_buffer(texts))
+        for n in range(start, len(found) - 1):
+            found[n] = decode(context, code + n * SLOT, _WINDOW, 0, text + n * _TEXT, _TEXT) or _FAILED
+
+
+def _load() -> ctypes.CDLL:
+    for name in llvm_libraries():
+        try:
+            llvm = ctypes.CDLL(name)
+            for part in ("TargetInfo", "TargetMC", "Disassembler"):
+                llvm[f"LLVMInitializeAMDGPU{part}"]()
+        except (OSError, AttributeError):
+            continue
+        return llvm
+    raise MissingToolError(
+        "the scan needs LLVM's AMDGPU disassembler",
+        hint=f"install rocm-llvm-python or libLLVM 22, or set {OVERRIDE} to the library's path",
+    )

@@ -1,0 +1,136 @@
+"""Turns what the analyses found in one kernel into findings."""
+
+import re
+from collections.abc import Callable
+from typing import Final
+
+from drywarp.binary.code_object import Function
+from drywarp.binary.items import stable_name
+from drywarp.isa.effects import COUNTER_LIMITS, COUNTER_NAMES, Flow
+from drywarp.isa.registers import register_name
+from drywarp.isa.table import IMPLICIT, READ, SLOTS
+from drywarp.results.findings import Finding, Kind, Severity, Site, Span, stable_id
+from drywarp.scan.gaps import ShortGap
+from drywarp.scan.graph import Spans
+from drywarp.scan.listing import Listing
+from drywarp.scan.program import Program
+from drywarp.scan.waits import NEAR, EarlyUse
+from drywarp.system.text import counted
+
+_LONGEST_NOP: Final = 16
+_SHIFTS_IN_A_REBUILD: Final = re.compile(r" offset\d?:\S+|(?<= )-?(0x[\da-f]+|\d+)\b")
+
+SourceLookup = Callable[[int], tuple[str, int] | None]
+
+
+class Describer:
+    def __init__(
+        self, artifact: str, listing: Listing, source_at: SourceLookup, kernel: Function, program: Program
+    ):
+        self._artifact = artifact
+        self._listing = listing
+        self._source_at = source_at
+        self._kernel = kernel
+        self._program = program
+
+    def early_use(self, found: EarlyUse) -> Finding:
+        row = self._program.graph.rows[found.use]
+        access = self._program.graph.forms[row["form"]]["access"].tolist()
+        first, end = row["first"].tolist(), row["end"].tolist()
+        reads = any(
+            access[slot] & READ and first[slot] <= found.register < end[slot] for slot in range(SLOTS)
+        )
+        if row["flow"] == Flow.JUMP_REGISTER and end[IMPLICIT]:
+            rule, role, problem = "R7", "return", "the function returns while the load of {} is in flight"
+        elif reads:
+            rule, role, problem = "R1", "read", "{} is read while its load is in flight"
+        else:
+            rule, role, problem = "R2", "write", "{} is overwritten while its load is in flight"
+        counts = zip(COUNTER_NAMES, found.wait, COUNTER_LIMITS, strict=True)
+        wait = " ".join(f"{name}({count})" for name, count, limit in counts if count < limit)
+        return self._finding(
+            Kind.REGISTER_HAZARD,
+            Severity.ERROR if found.distance <= NEAR else Severity.WARNING,
+            rule,
+            problem.format(register_name(found.register)),
+            f"s_waitcnt {wait}",
+            (self.site("load", found.load), self.site(role, found.use)),
+            found.path,
+            count=found.uses,
+        )
+
+    def short_gap(self, found: ShortGap) -> Finding:
+        longest, rest = divmod(found.needed - found.present, _LONGEST_NOP)
+        nops = [f"s_nop {states - 1}" for states in [_LONGEST_NOP] * longest + [rest] if states]
+        problem = found.rule.text.format(register_name(found.register))
+        return self._finding(
+            Kind.SPACING_HAZARD,
+            Severity.WARNING if found.rule.disputed else Severity.ERROR,
+            found.rule.name,
+            f"{problem}: {counted(found.needed, 'wait state')} needed, {found.present} present",
+            "` and `".join(nops),
+            (self.site("first", found.first), self.site("then", found.second)),
+            found.path,
+        )
+
+    def no_wait_on_entry(self, entry: int, use: int) -> Finding:
+        return self._finding(
+            Kind.REGISTER_HAZARD,
+            Severity.ERROR,
+            "R7",
+            "the function does not wait on entry, and a caller may leave loads in flight",
+            "s_waitcnt vmcnt(0) lgkmcnt(0)",
+            (self.site("entry", entry), self.site("use", use)),
+            [(entry, use)],
+        )
+
+    def site(self, role: str, node: int) -> Site:
+        index = self._program.index.item(node)
+        address = self._listing.address.item(index)
+        offset = address - self._kernel.address
+        file, line = self._source_at(address) or (None, None)
+        return Site(
+            role=role,
+            offset=offset,
+            instruction=self._listing.text(index),
+            function=None if 0 <= offset < self._kernel.size else self._listing.function_at(address).name,
+            file=file,
+            line=line,
+        )
+
+    def _finding(
+        self,
+        kind: Kind,
+        severity: Severity,
+        rule: str,
+        problem: str,
+        mend: str,
+        sites: tuple[Site, Site],
+        path: Spans,
+        count: int = 1,
+    ) -> Finding:
+        arch, last = self._listing.table.arch, sites[1]
+        texts = (_SHIFTS_IN_A_REBUILD.sub("", site.instruction or "") for site in sites)
+        return Finding(
+            kind=kind,
+            severity=severity,
+            message=f"{problem} (rule {rule})",
+            fix=f"put `{mend}` before {last.offset:+}" + (f" ({last.file}:{last.line})" if last.file else ""),
+            id=stable_id(kind, stable_name(self._artifact), arch, self._kernel.name, rule, *texts),
+            artifact=self._artifact,
+            arch=arch,
+            kernel=self._kernel.name,
+            count=count,
+            sites=sites,
+            rule=rule,
+            distance=max(sum(last - first + 1 for first, last in path) - 2, 0),
+            path=tuple(span for first, last in path for span in self._spans(first, last)),
+        )
+
+    def _spans(self, first: int, last: int) -> list[Span]:
+        """Nodes that follow one another are not neighbours in the code where a jump or a call lies between."""
+        index, address = self._program.index, self._listing.address
+        if index.item(last) - index.item(first) == last - first:
+            return [Span(*(address.item(index.item(node)) - self._kernel.address for node in (first, last)))]
+        cut = next(node for node in range(first, last) if index.item(node + 1) != index.item(node) + 1)
+        return self._spans(first, cut) + self._spans(cut + 1, last)

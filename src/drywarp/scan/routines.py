@@ -1,0 +1,185 @@
+"""The code that can run from one entry point, with the targets of its jumps and calls worked out."""
+
+from functools import cached_property
+from typing import Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drywarp.isa.effects import Flow
+from drywarp.isa.table import LOADED, SLOTS, WRITE
+from drywarp.scan.addresses import Addresses, computed_addresses
+from drywarp.scan.graph import Graph, Numbers, graph_of
+from drywarp.scan.listing import BAD_TARGET, Listing
+from drywarp.system.native import compiled
+
+_RETURN_ADDRESS: Final = 30  # s[30:31], in LLVM's calling convention
+_FROM_CALLER: Final = -1
+
+
+class Routine(NamedTuple):
+    """Nodes count the routine's own instructions. A call's edge leads to the instruction after it."""
+
+    index: Numbers  # each node's place in the listing
+    edges: Numbers
+    roots: list[int]
+    calls: dict[int, set[int] | None]  # by node: the callees' places in the listing, or None if unknown
+    returns: list[int]
+    lost_jumps: list[int]  # branches and jumps whose targets are unknown
+
+
+class _Sources(NamedTuple):
+    """Where the address in a register can come from."""
+
+    targets: set[int]
+    caller: bool
+    unknown: bool
+
+
+class Routines:
+    def __init__(self, listing: Listing) -> None:
+        self.listing = listing
+        self._node_of = np.full(len(listing.address), -1, np.int32)  # scratch for `_reach`
+        self._functions: dict[int, Routine] = {}
+        flow = listing.rows["flow"]
+        jumps = (flow == Flow.JUMP_REGISTER).any() or (flow == Flow.CALL_REGISTER).any()
+        self._addresses = computed_addresses(listing) if jumps else Addresses({}, {})
+
+    def function(self, entry: int) -> Routine:
+        if entry not in self._functions:
+            self._functions[entry] = self.starting_at([entry])
+        return self._functions[entry]
+
+    def starting_at(self, entries: list[int]) -> Routine:
+        """A jump that is resolved opens more code, which may in turn give it more targets."""
+        further: set[tuple[int, int]] = set()
+        while True:
+            jumps = (
+                self._plain_jumps
+                if not further
+                else _sorted_pairs({*self._addresses.jumps.items(), *further})
+            )
+            index, edges = _reach(self.listing.successors, jumps, np.array(entries, np.int32), self._node_of)
+            routine = Routine(index, edges, np.searchsorted(index, entries).tolist(), {}, [], [])
+            found = self._resolve(routine) - self._addresses.jumps.items()
+            if found <= further:
+                return routine
+            further |= found
+
+    @cached_property
+    def _plain_jumps(self) -> Numbers:
+        return _sorted_pairs(set(self._addresses.jumps.items()))
+
+    def _resolve(self, routine: Routine) -> set[tuple[int, int]]:
+        """Fills in the routine's calls, returns and lost jumps, and gives the jumps that it could follow."""
+        listing, jumps = self.listing, set()
+        routine.lost_jumps.extend(np.flatnonzero(listing.successors[routine.index, 1] == BAD_TARGET).tolist())
+        transfers = np.flatnonzero(listing.rows["flow"][routine.index] >= Flow.CALL).tolist()
+        if not transfers:
+            return set()
+        graph = graph_of(listing.rows.take(routine.index), listing.table.forms, routine.edges, routine.roots)
+        for node in transfers:
+            row, index = graph.rows[node], int(routine.index[node])
+            if row["flow"] == Flow.CALL:
+                callee = listing.index_of(int(listing.address[index]) + 4 + 4 * int(row["immediate"]))
+                routine.calls[node] = None if callee is None else {callee}
+                continue
+            register = int(row["first"][1 if row["flow"] == Flow.CALL_REGISTER else 0])
+            sources = self._sources(routine, graph, node, register)
+            if row["flow"] == Flow.CALL_REGISTER:
+                routine.calls[node] = None if sources.unknown or sources.caller else sources.targets
+                continue
+            jumps |= {(index, target) for target in sources.targets}
+            if sources.unknown and register != _RETURN_ADDRESS:
+                routine.lost_jumps.append(node)
+            elif sources.unknown or sources.caller:
+                routine.returns.append(node)
+        return jumps
+
+    def _sources(self, routine: Routine, graph: Graph, node: int, register: int) -> _Sources:
+        targets, caller, unknown = set(), False, False
+        pending, seen = [(node, register)], {(node, register)}
+        while pending:
+            node, register = pending.pop()
+            for writer in _writers(graph, node, register):
+                if writer == _FROM_CALLER:
+                    caller = True
+                    continue
+                index, row = int(routine.index[writer]), graph.rows[writer]
+                address = self._addresses.written.get((index, register))
+                if address is not None and (target := self.listing.index_of(address)) is not None:
+                    targets.add(target)
+                elif self.listing.text(index).startswith(("s_mov_b32", "s_mov_b64")) and row["end"][1]:
+                    copied = (writer, int(row["first"][1] + register - row["first"][0]))
+                    pending += {copied} - seen
+                    seen.add(copied)
+                else:
+                    unknown = True
+        return _Sources(targets, caller, unknown)
+
+
+def _sorted_pairs(pairs: set[tuple[int, int]]) -> Numbers:
+    """The sources in one row and the targets in another."""
+    return np.array(sorted(pairs), np.int32).reshape(-1, 2).T.copy()
+
+
+@compiled
+def _reach(
+    successors: Numbers, jumps: Numbers, entries: Numbers, node_of: Numbers
+) -> tuple[Numbers, Numbers]:
+    """The instructions that `entries` lead to, and the edges between them. `node_of` is left all -1."""
+    edges = [(np.int32(0), np.int32(0))][:0]
+    pending = list(entries)
+    low, high = len(node_of), 0
+    while pending:
+        index = pending.pop()
+        if node_of[index] >= 0:
+            continue
+        node_of[index] = 0
+        low, high = min(low, index), max(high, index)
+        for side in (1, 0):
+            if successors[index, side] >= 0:
+                edges.append((index, successors[index, side]))
+                pending.append(successors[index, side])
+        if successors[index, 0] < 0:
+            jump = np.searchsorted(jumps[0], index)
+            while jump < jumps.shape[1] and jumps[0, jump] == index:
+                edges.append((index, jumps[1, jump]))
+                pending.append(jumps[1, jump])
+                jump += 1
+
+    reached, count = np.empty(len(edges) + len(entries), np.int32), 0
+    for index in range(low, high + 1):
+        if node_of[index] >= 0:
+            node_of[index], reached[count] = count, index
+            count += 1
+    between_nodes = np.empty((len(edges), 2), np.int32)
+    for number, (source, target) in enumerate(edges):
+        between_nodes[number, 0], between_nodes[number, 1] = node_of[source], node_of[target]
+    for node in range(count):
+        node_of[reached[node]] = -1
+    return reached[:count], between_nodes
+
+
+@compiled
+def _writers(graph: Graph, start: int, register: int) -> list[int]:
+    """The nodes whose write to `register` can reach `start`."""
+    writers = [0][:0]
+    seen: NDArray[np.bool_] = np.zeros(len(graph.rows), np.bool_)
+    pending = [start]
+    while pending:
+        node = pending.pop()
+        for root in graph.roots:
+            if node == root:
+                writers.append(_FROM_CALLER)
+        for edge in range(graph.predecessors_at[node], graph.predecessors_at[node + 1]):
+            earlier = graph.predecessors[edge]
+            if seen[earlier]:
+                continue
+            seen[earlier] = True
+            row, writes = graph.rows[earlier], False
+            for slot in range(SLOTS):
+                if graph.forms[row.form].access[slot] & (WRITE | LOADED):
+                    writes |= row.first[slot] <= register < row.end[slot]
+            (writers if writes else pending).append(earlier)
+    return writers

@@ -1,0 +1,153 @@
+"""The scan of a set of files.
+
+One thread reads files and splits their code, worker processes decode each batch's new encodings, and the other
+threads analyse the batch before, in compiled code.
+"""
+
+import contextlib
+import os
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from fnmatch import fnmatchcase
+from pathlib import Path
+from types import MappingProxyType
+from typing import Final
+
+from drywarp.binary.code_object import CodeObject
+from drywarp.binary.find import find_items
+from drywarp.binary.items import NOT_LINKED, Format, GpuCode, Unreadable, no_kernels
+from drywarp.binary.region import CorruptError
+from drywarp.isa.effects import SCANNED_ARCHS
+from drywarp.isa.pool import Pool
+from drywarp.isa.table import Table
+from drywarp.results.outcome import Coverage, Outcome, incomplete, merge
+from drywarp.scan.code_object import Scanned, scan_code_object
+from drywarp.scan.listing import Listing
+from drywarp.system.errors import MissingToolError
+from drywarp.system.text import counted
+from drywarp.toolchain.archs import parse_arch
+
+_BATCH_BYTES: Final = 16 << 20
+_MOST_ENCODINGS: Final = 500_000  # for each architecture; past this the table starts afresh, to bound memory
+
+
+def scan(
+    paths: Sequence[Path],
+    *,
+    archs: Sequence[str] = (),
+    excused: Mapping[str, str] = MappingProxyType({}),
+    need_kernels: bool = True,
+    workers: int | None = None,
+) -> Outcome:
+    """`archs` leaves the others out. `excused` gives a reason for each pattern of those that may go unscanned."""
+    selected = list(map(parse_arch, archs))
+    workers = workers or _cores()
+    unreadable: list[str] = []
+    without_rules: dict[str, dict[str, None]] = defaultdict(dict)  # by architecture, its artifacts
+    present = set()
+    with contextlib.closing(_Batches(workers)) as batches:
+        for item in find_items(paths, selected):
+            if isinstance(item, Unreadable):
+                unreadable.append(str(item))
+            elif isinstance(item, GpuCode) and (not selected or any(map(item.arch.runs_on, selected))):
+                present.add(item.arch)
+                if item.arch.name not in SCANNED_ARCHS:
+                    without_rules[item.arch.name][item.place.artifact] = None
+                elif item.format is Format.UNLINKED:
+                    unreadable.append(f"{item.place.artifact}: {NOT_LINKED}")
+                else:
+                    batches.add(item)
+        outcome = merge([incomplete(*unreadable), batches.finish(), _unscanned(without_rules, excused)])
+
+    coverage = outcome.coverage
+    if need_kernels and not (coverage.kernels or coverage.unchecked or coverage.excused):
+        return merge([outcome, incomplete(no_kernels(paths, selected))])
+    absent = [arch for arch in selected if not any(each.runs_on(arch) for each in present)]
+    return (
+        merge([outcome, incomplete(no_kernels(paths, absent))])
+        if need_kernels and absent and present
+        else outcome
+    )
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _unscanned(without_rules: Mapping[str, Mapping[str, None]], excused: Mapping[str, str]) -> Outcome:
+    unchecked, waived = [], []
+    for arch, artifacts in sorted(without_rules.items()):
+        first, *others = artifacts
+        where = f"{first} and {counted(len(others), 'other file')}" if others else first
+        reasons = [reason for pattern, reason in excused.items() if fnmatchcase(arch, pattern.lower())]
+        if reasons:
+            waived.append(f"{where}: {arch} is not scanned: {reasons[0]}")
+        else:
+            unchecked.append(f"{where}: the scan has no rules for {arch}")
+    return Outcome(coverage=Coverage(unchecked=tuple(unchecked), excused=tuple(waived)))
+
+
+class _Batches:
+    """Results come in the order of the input, whatever the number of threads."""
+
+    def __init__(self, workers: int) -> None:
+        self._pool = Pool(workers)
+        self._threads = ThreadPoolExecutor(workers)
+        self._tables: dict[str, Table] = {}
+        self._batch: list[tuple[GpuCode, Listing]] = []
+        self._batch_bytes = 0
+        self._running: deque[Future[Scanned]] = deque()
+        self._outcomes: list[Outcome] = []
+        self._assumptions: Counter[str] = Counter()
+
+    def add(self, code: GpuCode) -> None:
+        try:
+            code_object = CodeObject(code.data)
+            if empty := sum(not kernel.size for kernel in code_object.kernels):
+                self._outcomes.append(Outcome(coverage=Coverage(empty_kernels=empty)))
+            if any(function.size for function in (*code_object.kernels, *code_object.functions)):
+                self._batch.append((code, Listing(code_object, self._table(code.arch.name))))
+                self._batch_bytes += len(code.data)
+        except CorruptError as error:
+            self._outcomes.append(incomplete(f"{code.place.artifact}: {error}"))
+        if self._batch_bytes >= _BATCH_BYTES:
+            self._submit()
+
+    def finish(self) -> Outcome:
+        self._submit()
+        self._collect()
+        assumed = tuple(
+            f"in {counted(count, 'kernel')}, {text}" for text, count in sorted(self._assumptions.items())
+        )
+        return merge([*self._outcomes, Outcome(coverage=Coverage(assumed=assumed))])
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+        self._pool.close()
+
+    def _table(self, arch: str) -> Table:
+        if arch not in self._tables:
+            self._tables[arch] = Table(arch)
+        return self._tables[arch]
+
+    def _submit(self) -> None:
+        batch, self._batch, self._batch_bytes = self._batch, [], 0
+        try:
+            for table in self._tables.values():
+                table.decode_new(self._pool)
+        except MissingToolError as error:
+            self._outcomes.append(incomplete(f"{error}: {error.hint}"))
+            self._tables.clear()
+            return
+        self._collect()
+        self._running.extend(self._threads.submit(scan_code_object, *work) for work in batch)
+        self._tables = {
+            arch: table for arch, table in self._tables.items() if len(table.texts) < _MOST_ENCODINGS
+        }
+
+    def _collect(self) -> None:
+        while self._running:
+            outcome, assumptions = self._running.popleft().result()
+            self._outcomes.append(outcome)
+            self._assumptions += assumptions

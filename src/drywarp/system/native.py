@@ -1,0 +1,21 @@
+"""Compiles plain Python with Numba."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+
+def compiled(function: _Function) -> _Function:
+    """Native code that releases the GIL. It is compiled at its first call, and kept on disk if it can be."""
+    try:
+        return cast(_Function, numba.njit(function, nogil=True, cache=True))
+    except RuntimeError:  # no folder to keep it in is writable
+        return cast(_Function, numba.njit(function, nogil=True))
+
+
+def inlined(function: _Function) -> _Function:
+    """A helper for the inner loop of compiled code, where a call would cost more than the work."""
+    return cast(_Function, numba.njit(function, forceinline=True, _nrt=False))
