@@ -29,6 +29,7 @@ class Kind(StrEnum):
     MISSING_LIBRARY = "missing-library"
     MISSING_SYMBOL = "missing-symbol"
     IGNORED_OPTION = "ignored-option"
+    COMPILER_WARNING = "compiler-warning"
     NO_TESTS = "no-tests"
     STEP_FAILED = "step-failed"
     PATCH_CONFLICT = "patch-conflict"
