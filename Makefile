@@ -26,3 +26,15 @@ lint: .venv/.lint
 
 test: .venv/.test
 	pytest --numprocesses auto
+
+demo: .venv/.compile
+	examples/tilekit/demo.sh
+
+corpus: .venv/.test
+	python -m benchmarks.corpus
+	python -m benchmarks.mutation
+
+bench: .venv/.test
+	python -m benchmarks.startup
+	python -m benchmarks.scan
+	python -m benchmarks.explain

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 from drywarp.audit.kernels import UNITS, KernelRow, kernel_finding
 from drywarp.results.findings import Finding, Kind, Severity
@@ -20,7 +20,8 @@ def growth(old_rows: Sequence[KernelRow], new_rows: Sequence[KernelRow]) -> Iter
 def _likeness(old: KernelRow, new: KernelRow) -> tuple[int, bool]:
     """Names repeat: prefer the file whose path ends most alike, and in it a kernel that did not change."""
     unchanged = all(getattr(old, resource) == getattr(new, resource) for resource in UNITS)
-    return len(commonprefix([old.artifact[::-1], new.artifact[::-1]])), unchanged
+    from_the_end = zip(reversed(old.artifact), reversed(new.artifact), strict=False)
+    return sum(takewhile(bool, (one == other for one, other in from_the_end))), unchanged
 
 
 def _compare(old: KernelRow, new: KernelRow) -> Iterator[Finding]:

@@ -51,7 +51,7 @@ def kernel_row(code: GpuCode, kernel: Resources, hardware: Hardware | None) -> K
         spills=kernel.spills,
         scalar_registers=kernel.scalar_registers,
         dynamic_stack=kernel.dynamic_stack,
-        occupancy=hardware and occupancy(kernel, hardware),
+        occupancy=occupancy(kernel, hardware) if hardware else None,
         format=code.format,
     )
 
@@ -101,4 +101,4 @@ def unknown_to_budget(row: KernelRow, budget: Budget) -> Iterator[str]:
         if getattr(budget, resource) is not None and getattr(row, resource) is None:
             yield f"{row.artifact}: the budget for {resource} on {row.arch}, which is there only as PTX"
     if row.dynamic_stack and budget.scratch is not None and (row.scratch or 0) <= budget.scratch:
-        yield f"{row.artifact}: the budget for scratch in {row.name} on {row.arch}, whose stack has no bound"
+        yield f"{row.artifact}: the budget for scratch: on {row.arch} the stack of {row.name} has no bound"

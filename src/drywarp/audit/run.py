@@ -10,8 +10,7 @@ from drywarp.audit.archs import Holdings
 from drywarp.audit.growth import growth
 from drywarp.audit.hardware import hardware_of
 from drywarp.audit.kernels import KernelRow, kernel_row, over_budget, unknown_to_budget, unlaunchable
-from drywarp.audit.libraries import missing_libraries, missing_links
-from drywarp.audit.loader import Loader
+from drywarp.audit.libraries import Libraries, missing_links
 from drywarp.audit.symbols import RequiredSymbols
 from drywarp.audit.wanted import Wanted
 from drywarp.binary.dynamic import read_linkage
@@ -71,7 +70,9 @@ class _Auditor:
         self._needed: list[str] = []
         self._holdings = Holdings()
         self._symbols = RequiredSymbols(wanted.symbols)
-        self._loader = Loader(wanted.library_paths)
+        self._libraries = Libraries(
+            wanted.library_paths, [*wanted.library_hints, *filter(Path.is_dir, paths)]
+        )
 
     def add_code(self, code: GpuCode) -> None:
         artifact, hardware = code.place.artifact, hardware_of(code.arch)
@@ -99,8 +100,7 @@ class _Auditor:
             self._symbols.see(symbol.name for symbol in host.elf.all_symbols() if symbol.section)
         linkage = read_linkage(host.elf)
         self._needed += linkage.needed
-        trees = [*self._wanted.library_hints, *(path for path in self._paths if path.is_dir())]
-        self._findings += missing_libraries(host.place, linkage, self._loader, trees)
+        self._findings += self._libraries.missing(host.place, linkage)
         self._examined.add(Scope(Kind.MISSING_LIBRARY, host.place.artifact))
 
     def finish(self) -> Audit:

@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import re
 from typing import Final
 
 from drywarp.system.errors import MissingToolError
@@ -12,6 +13,8 @@ SLOT: Final = 16  # bytes for each encoding: gfx950's scaled MFMAs are the longe
 _TEXT: Final = 256
 _WINDOW: Final = 20  # LLVM looks past an instruction's end, and fails if it may not
 _FAILED: Final = 255
+# LLVM no longer lets v_readlane write M0, but the hardware does, and older binaries use it.
+_M0_REMARK: Final = re.compile(r"m0/\*[^*]*XM0[^*]*\*/")
 
 
 class Disassembler:
@@ -44,18 +47,18 @@ class Disassembler:
             os.waitpid(child, 0)
             if (culprit := found.find(b"\0", start)) < len(sizes):
                 found[culprit] = _FAILED
-        return [
-            texts[n * _TEXT : texts.find(b"\0", n * _TEXT)].decode(errors="replace").strip()
-            if found[n] == size
-            else None
-            for n, size in enumerate(sizes)
-        ]
+        return [_text(texts, n * _TEXT) if found[n] == size else None for n, size in enumerate(sizes)]
 
     def _fill(self, context: int, code: int, start: int, found: mmap.mmap, texts: mmap.mmap) -> None:
         decode = self._llvm.LLVMDisasmInstruction
         text = ctypes.addressof(ctypes.c_char.from_buffer(texts))
         for n in range(start, len(found) - 1):
             found[n] = decode(context, code + n * SLOT, _WINDOW, 0, text + n * _TEXT, _TEXT) or _FAILED
+
+
+def _text(texts: mmap.mmap, start: int) -> str:
+    text = texts[start : texts.find(b"\0", start)].decode(errors="replace").strip()
+    return _M0_REMARK.sub("m0", text) if "m0/*" in text else text
 
 
 def _load() -> ctypes.CDLL:

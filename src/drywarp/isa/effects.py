@@ -52,6 +52,7 @@ class Role(IntFlag):
     MOVED_RESULT = auto()  # into the upper bits of its register
     NARROWED_RESULT = auto()  # cut down to the lowest bits
     DOT_RESULT = auto()
+    OTHER_THAN_DOT_RESULT = auto()
     DOT_FACTOR = auto()
     DPP_SOURCE = auto()
     DPP_EXEC = auto()

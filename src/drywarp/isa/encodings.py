@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from drywarp.system.native import compiled, inlined
+from drywarp.system.native import compiled, inlined, int64
 
 _LITERAL, _DPP, _SDWA = 0xFF, 0xFA, 0xF9  # source operands that announce a second word
 _WORDS: Final = 4  # of the longest instruction
@@ -97,7 +97,7 @@ def _split(
 ) -> tuple[int, int, int]:
     """Goes on until the code ends or the keys are full. Returns the new `word`, `done` and `count`."""
     while word < len(words) and count < len(keys):
-        length = _length(np.int64(words[word]), np.int64(words[word + 2]) if word + 2 < len(words) else 0)
+        length = _length(int64(words[word]), int64(words[word + 2]) if word + 2 < len(words) else 0)
         length = min(length, len(words) - word)
         for n in range(_WORDS):
             keys[count, n] = words[word + n] if n < length else 0

@@ -24,7 +24,7 @@ _FAMILIES: Final[dict[str, Callable[[Form], Effects]]] = {
     rf"v_({'|'.join(_VECTOR_STEMS)})(_\w+)?": vector_alu,
     r"(global|flat|scratch|t?buffer)_(load|store|atomic)_\w+": memory.vector_memory,
     r"buffer_(wbl2|inv|invl2|wbinvl1|wbinvl1_vol)": memory.cache_control,
-    r"ds_(?!gws|ordered)\w+": memory.lds,
+    r"ds_\w+": memory.lds,
     r"s_((buffer_|scratch_)?(load|store|atomic)_\w+|mem(real)?time|dcache_\w+|atc_probe\w*)": memory.scalar_memory,
 }
 

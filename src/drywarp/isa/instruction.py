@@ -8,7 +8,7 @@ from drywarp.isa.registers import FIRST_HWREG, NAMED, NUMBERED, VCC, Registers
 
 _MODIFIERS: Final = frozenset(
     """
-    offset offset0 offset1 offen idxen lds format glc slc scc sc0 sc1 nt nv
+    offset offset0 offset1 offen idxen lds gds format glc slc scc sc0 sc1 nt nv
     clamp mul div high op_sel op_sel_hi neg_lo neg_hi bitop3 cbsz abid blgp neg
     dst_sel dst_unused src0_sel src1_sel
     quad_perm row_shl row_shr row_ror row_mirror row_half_mirror row_bcast row_newbcast
@@ -77,7 +77,7 @@ def operand_registers(operand: str) -> Registers | None:
 
 def integer_operand(operand: str) -> int | None:
     try:
-        return int(operand, 0)
+        return int(operand.removeprefix("lit(").removesuffix(")"), 0)
     except ValueError:
         return None
 

@@ -47,8 +47,10 @@ def lds(form: Form) -> Effects:
     roles = [Role.READ | Role.MEMORY_READ] * len(form.files)
     if _LDS_WITH_RESULT.match(form.mnemonic):
         roles[0] = Role.LOADED
-    uses_m0 = "addtid" in form.mnemonic or form.mnemonic in ("ds_append", "ds_consume")
-    return Effects(tuple(roles), (M0, Role.READ | Role.M0_USE) if uses_m0 else NO_IMPLICIT, orders=_LDS)
+    is_global = "gds" in form.modifiers  # as in a grid-wide barrier; it does not queue with LDS
+    uses_m0 = is_global or "addtid" in form.mnemonic or form.mnemonic in ("ds_append", "ds_consume")
+    implicit = (M0, Role.READ | Role.M0_USE) if uses_m0 else NO_IMPLICIT
+    return Effects(tuple(roles), implicit, orders=_SCALAR_MEMORY if is_global else _LDS)
 
 
 def scalar_memory(form: Form) -> Effects:

@@ -53,6 +53,7 @@ _OVERWRITE: Final = _R.VALU_WRITE | _R.LOADED
 _ANY_USE: Final = _ALU_READ | _R.MEMORY_READ | _OVERWRITE
 _XDL_LATENCY: Final = (_passes_plus(3), _passes_plus(3), lambda passes: 5 if passes == 2 else passes + 4)
 _XDL_OVERLAP: Final = (_passes_plus(0), _passes_plus(1), _passes_plus(2))
+_WIDE_OVERLAP: Final = (*_XDL_OVERLAP[:2], lambda passes: 3 if passes == 2 else passes + 2)
 _PASSES: Final = _passes_plus(0)
 _C_READ: Final = _passes_plus(-1)
 
@@ -87,7 +88,7 @@ RULES: Final = (
     Rule("S13", _R.VALU_WRITE, _R.SWAP_SOURCE, (0, 0, 2), "a lane swap reads {} just after a VALU wrote it"),
     Rule("S13", _R.VALU_WRITE, _R.SWAP_EXEC, (0, 0, 4), "a lane swap runs just after a VALU wrote EXEC"),
 
-    Rule("M1", _R.VALU_WRITE, _R.MATRIX_FACTOR | _ANY_C, (2, 2, 2),
+    Rule("M1", _R.OTHER_THAN_DOT_RESULT, _R.MATRIX_FACTOR | _ANY_C, (2, 2, 2),
          "a matrix instruction reads {} just after a VALU wrote it"),
     Rule("M1", _R.VALU_WRITE, _R.MATRIX_EXEC, (4, 4, 4), "a matrix instruction runs just after a VALU wrote EXEC"),
     Rule("M2", _R.XDL_RESULT, _ANY_USE, _XDL_LATENCY, _RESULT),
@@ -100,7 +101,9 @@ RULES: Final = (
     Rule("M2", _R.F64_16X16_RESULT, _R.MEMORY_READ, (18, 18, 18), _RESULT),
     Rule("M3", _R.XDL_RESULT | _R.F32_RESULT, _ANY_C, (0, _if_two_passes, _if_two_passes), _AS_C, When.SAME_RANGE),
     Rule("M3", _R.F64_4X4_RESULT, _R.F64_C, (4, 4, 4), _AS_C, When.SAME_RANGE),
-    Rule("M4", _R.XDL_RESULT, _ANY_C, _XDL_OVERLAP, _AS_C, When.OTHER_RANGE),
+    Rule("M4", _R.XDL_RESULT, _R.XDL_C, _XDL_OVERLAP, _AS_C, When.OTHER_RANGE),
+    Rule("M4", _R.XDL_RESULT, _R.F32_C | _R.F64_C, _WIDE_OVERLAP, _AS_C, When.OTHER_RANGE),
+    Rule("M4", _R.XDL_RESULT, _R.F32_C | _R.F64_C, _XDL_OVERLAP, _AS_C, When.OTHER_RANGE, disputed=True),
     Rule("M4", _R.XDL_RESULT, _ANY_C, _XDL_OVERLAP, _AS_C, When.SAME_RANGE_OTHER_PASSES, disputed=True),
     Rule("M4", _R.XDL_RESULT | _R.F32_RESULT, _R.F64_C, (_passes_plus(1), 0, 0), _AS_C, When.OTHER_RANGE),
     Rule("M4", _R.F32_RESULT, _R.F32_C | _R.F64_C, (_PASSES, _PASSES, _PASSES), _AS_C, When.OTHER_RANGE),
@@ -112,7 +115,8 @@ RULES: Final = (
     Rule("M4", _R.F64_16X16_RESULT, _R.F32_C, (0, 9, 17), _AS_C, When.OTHER_RANGE),
     Rule("M5", _R.XDL_C, _R.VALU_WRITE, (_C_READ, _C_READ, _C_READ), _C_IN_USE),
     Rule("M5", _R.F32_C, _R.VALU_WRITE, (_C_READ, 0, 0), _C_IN_USE),
-    Rule("M6", _R.DOT_RESULT, _ALU_READ | _ANY_C | _R.MEMORY_READ | _R.VALU_WRITE, (3, 3, 3), _DOT, When.OTHER_OPCODE),
+    Rule("M6", _R.DOT_RESULT, _R.VALU_READ | _R.MEMORY_READ | _R.VALU_WRITE, (3, 3, 3), _DOT, When.OTHER_OPCODE),
+    Rule("M6", _R.DOT_RESULT, _R.MATRIX_FACTOR | _ANY_C, (3, 3, 3), _DOT, disputed=True),
     Rule("M6", _R.DOT_RESULT, _R.DOT_FACTOR, (3, 3, 3), _DOT),
 )
 # fmt: on

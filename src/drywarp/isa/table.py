@@ -20,6 +20,7 @@ IMPLICIT: Final = SLOTS - 1
 READ, WRITE, LOADED = int(Role.READ), int(Role.WRITE), int(Role.LOADED)
 
 Records: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # compiled code reads its fields as attributes
 
 # One for each encoding.
 ROW: Final = np.dtype(

@@ -32,9 +32,8 @@ def vector_alu(form: Form) -> Effects:
     roles = [vector_read if file is File.VECTOR else Role.READ | Role.VALU_SCALAR_READ for file in form.files]
 
     if _SWAPS.match(mnemonic):
-        roles = [
-            role | _WRITE | (Role.SWAP_SOURCE if "permlane" in mnemonic else Role.NONE) for role in roles
-        ]
+        crosses_lanes = Role.SWAP_SOURCE if "permlane" in mnemonic else Role.NONE
+        roles = [role | _WRITE | Role.OTHER_THAN_DOT_RESULT | crosses_lanes for role in roles]
     else:
         roles[0] = _result(form, vector_read)
     if _TWO_RESULTS.match(mnemonic):
@@ -58,8 +57,7 @@ def _result(form: Form, vector_read: Role) -> Role:
         role |= vector_read & ~Role.DPP_SOURCE
     if _TRANSCENDENTAL.match(form.mnemonic):
         role |= Role.TRANSCENDENTAL_RESULT
-    if form.mnemonic.startswith("v_dot"):
-        role |= Role.DOT_RESULT
+    role |= Role.DOT_RESULT if form.mnemonic.startswith("v_dot") else Role.OTHER_THAN_DOT_RESULT
     return role | _placement(form)
 
 

@@ -111,7 +111,9 @@ def coverage_sentence(coverage: Coverage) -> str:
 
 
 def _place(finding: Finding) -> str:
-    return ", ".join(filter(None, (finding.kernel and _demangled(finding.kernel), finding.artifact, finding.arch)))
+    return ", ".join(
+        filter(None, (finding.kernel and _demangled(finding.kernel), finding.artifact, finding.arch))
+    )
 
 
 def _demangled(symbol: str) -> str:

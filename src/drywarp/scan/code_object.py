@@ -96,7 +96,7 @@ class _Scan:
     def _program(self, function: Function, program: Program) -> tuple[list[Finding], bool]:
         """Its findings, and whether all of it was checked."""
         graph, table, describer = program.graph, self._listing.table, self._describer(function, program)
-        self._reached[program.index] = True
+        self._reached[program.places] = True
         findings = [
             *map(describer.early_use, early_uses(graph)),
             *map(describer.short_gap, short_gaps(graph, table.needed)),

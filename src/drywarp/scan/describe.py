@@ -85,7 +85,7 @@ class Describer:
         )
 
     def site(self, role: str, node: int) -> Site:
-        index = self._program.index.item(node)
+        index = self._program.places.item(node)
         address = self._listing.address.item(index)
         offset = address - self._kernel.address
         file, line = self._source_at(address) or (None, None)
@@ -129,7 +129,7 @@ class Describer:
 
     def _spans(self, first: int, last: int) -> list[Span]:
         """Nodes that follow one another are not neighbours in the code where a jump or a call lies between."""
-        index, address = self._program.index, self._listing.address
+        index, address = self._program.places, self._listing.address
         if index.item(last) - index.item(first) == last - first:
             return [Span(*(address.item(index.item(node)) - self._kernel.address for node in (first, last)))]
         cut = next(node for node in range(first, last) if index.item(node + 1) != index.item(node) + 1)

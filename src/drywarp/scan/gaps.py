@@ -8,10 +8,11 @@ from typing import Final, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from drywarp.isa.registers import FIRST_VGPR
 from drywarp.isa.spacing import RULES, Rule, When
-from drywarp.isa.table import SLOTS, Records
+from drywarp.isa.table import SLOTS, WRITE, Record, Records
 from drywarp.scan.graph import Graph, Numbers, Spans, extend_path
-from drywarp.system.native import compiled, inlined
+from drywarp.system.native import compiled, inlined, int64
 
 _WHEN: Final = np.array([rule.when for rule in RULES], np.int64)
 _DISPUTED: Final = sum(1 << number for number, rule in enumerate(RULES) if rule.disputed)
@@ -37,7 +38,9 @@ def short_gaps(graph: Graph, needed: NDArray[np.int64]) -> list[ShortGap]:
         hits, spans = _search(graph, needed, rules, planted)
         for first, second, rule, register, states, present, path_start, path_end in hits:
             gap = ShortGap(first, second, RULES[rule], register, states, present, spans[path_start:path_end])
-            gaps.setdefault(second, gap)
+            if error := gaps.get(second):  # one s_nop should mend both
+                gap = error._replace(needed=error.needed + states - present)
+            gaps[second] = gap
     return [gaps[second] for second in sorted(gaps)]
 
 
@@ -75,11 +78,9 @@ def _search(
                 visitor[first], gap_from[first], onward[first] = second, gap, node
                 form = forms[rows[first].form]
                 if form.reach > gap + shortfall and form.opens_any & wanted:
-                    states, rule, register = _demand(
-                        rows[first], form, rows[second], forms[rows[second].form], needed, rules
-                    )
+                    states, rule, register = _demand(rows, forms, onward, first, second, needed, rules)
                     if states - gap > shortfall:
-                        shortfall, worst = states - gap, (np.int64(first), rule, register, states)
+                        shortfall, worst = states - gap, (int64(first), rule, register, states)
                 if gap + rows[first].states + planted[first] < reach:
                     pending[count] = first
                     count += 1
@@ -92,7 +93,7 @@ def _search(
             first, rule, register, states = worst
             path_start, node = len(spans), first
             while node >= 0:
-                extend_path(spans, path_start, np.int64(node))
+                extend_path(spans, path_start, int64(node))
                 node = onward[node]
             extend_path(spans, path_start, second)
             hits.append((first, second, rule, register, states, states - shortfall, path_start, len(spans)))
@@ -102,33 +103,56 @@ def _search(
 
 @inlined
 def _demand(
-    first: Records,
-    first_form: Records,
-    second: Records,
-    second_form: Records,
+    rows: Records,
+    forms: Records,
+    onward: Numbers,
+    first: int,
+    second: int,
     needed: NDArray[np.int64],
     rules: int,
 ) -> tuple[int, int, int]:
     """The most wait states that a rule puts between the two, that rule, and the register that they share."""
+    earlier, later = rows[first], rows[second]
+    earlier_form, later_form = forms[earlier.form], forms[later.form]
     most = (0, 0, 0)
     for one in range(SLOTS):
-        if not first_form.opens[one] & second_form.closes_any & rules:
+        if not earlier_form.opens[one] & later_form.closes_any & rules:
             continue
         for other in range(SLOTS):
-            candidates = first_form.opens[one] & second_form.closes[other] & rules
-            register = np.int64(max(first.first[one], second.first[other]))
-            if not candidates or register >= min(first.end[one], second.end[other]):
+            candidates = earlier_form.opens[one] & later_form.closes[other] & rules
+            register = int64(max(earlier.first[one], later.first[other]))
+            end = min(earlier.end[one], later.end[other]) if candidates else 0
+            if earlier_form.access[one] & WRITE:
+                while register < end and _superseded(rows, forms, onward, first, register):
+                    register += 1
+            if register >= end:
                 continue
-            same_range = first.first[one] == second.first[other] and first.end[one] == second.end[other]
+            same_range = earlier.first[one] == later.first[other] and earlier.end[one] == later.end[other]
             for rule in range(len(_WHEN)):
-                if candidates >> rule & 1 and needed[rule, first_form.passes] > most[0]:
-                    if _holds(_WHEN[rule], same_range, first_form, second_form):
-                        most = (needed[rule, first_form.passes], rule, register)
+                stricter = candidates >> rule & 1 and needed[rule, earlier_form.passes] > most[0]
+                if stricter and _holds(_WHEN[rule], same_range, earlier_form, later_form):
+                    most = (needed[rule, earlier_form.passes], rule, register)
     return most
 
 
 @inlined
-def _holds(when: int, same_range: bool, first_form: Records, second_form: Records) -> bool:
+def _superseded(rows: Records, forms: Records, onward: Numbers, first: int, register: int) -> bool:
+    """Whether the value that `first` wrote is replaced on the path, by a write that cannot overtake it.
+
+    Matrix instructions finish in order, and the scalar ALU waits for a VALU's result by itself.
+    """
+    node = onward[first]
+    while node >= 0:
+        row, form = rows[node], forms[rows[node].form]
+        in_order = register < FIRST_VGPR or (form.passes > 0 and forms[rows[first].form].passes > 0)
+        if in_order and form.access[0] & WRITE and row.first[0] <= register < row.end[0]:
+            return True
+        node = onward[node]
+    return False
+
+
+@inlined
+def _holds(when: int, same_range: bool, first_form: Record, second_form: Record) -> bool:
     if when == When.OTHER_OPCODE:
         return bool(first_form.opcode != second_form.opcode)
     if when == When.SAME_RANGE_OTHER_PASSES:

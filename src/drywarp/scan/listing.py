@@ -66,7 +66,7 @@ class Listing:
         return index if index < len(self.address) and self.address[index] == address else None
 
     def text(self, index: int) -> str:
-        return self.table.texts[self.encoding[index]]
+        return self.table.texts[int(self.encoding[index])]
 
     def function_at(self, address: int) -> Function:
         return self.functions[

@@ -16,7 +16,7 @@ _MOST_COPIED_NODES: Final = 500_000
 
 class Program(NamedTuple):
     graph: Graph
-    index: Numbers  # each node's place in the listing
+    places: Numbers  # each node's place in the listing
     lost_jumps: list[int]  # nodes after which the scan cannot follow
     calls_unknown: bool
 
@@ -36,7 +36,7 @@ def program_of(
     does where copies would never end, which can add paths but never drops one.
     """
     listing = routines.listing
-    copies, size = [_Copy(main, 0, frozenset())], len(main.index)
+    copies, size = [_Copy(main, 0, frozenset())], len(main.places)
     shared: dict[int, _Copy] = {}
     edges, links, unknown_calls, lost_jumps = [], [], [], []
     for copy in copies:  # grows as calls are found
@@ -56,16 +56,16 @@ def program_of(
             for entry in sorted(entries):
                 callee = routines.function(entry)
                 share = entry in copy.callers or size > _MOST_COPIED_NODES
-                share |= len(callee.index) > _LONG and waits_on_entry(routines, callee)
+                share |= len(callee.places) > _LONG and waits_on_entry(routines, callee)
                 if not (share and entry in shared):
                     copies.append(_Copy(callee, size, copy.callers | {entry}))
-                    shared[entry], size = copies[-1], size + len(callee.index)
+                    shared[entry], size = copies[-1], size + len(callee.places)
                 links.append((base + node, shared[entry].base + callee.roots[0]))
                 if node in after:
                     exits = callee.returns + _tail_calls(routines, callee)
                     links += [(shared[entry].base + exit_node, base + after[node]) for exit_node in exits]
 
-    index = np.concatenate([copy.routine.index for copy in copies])
+    index = np.concatenate([copy.routine.places for copy in copies])
     rows = listing.rows.take(index)
     rows["wait"][unknown_calls], rows["states"][unknown_calls] = 0, _LONG  # as the convention promises
     if to_unknown_caller:
@@ -76,12 +76,12 @@ def program_of(
 
 
 def waits_on_entry(routines: Routines, function: Routine) -> bool:
-    return not routines.listing.rows[function.index[function.roots[0]]]["wait"].any()
+    return not routines.listing.rows[function.places[function.roots[0]]]["wait"].any()
 
 
 def _tail_calls(routines: Routines, function: Routine) -> list[int]:
     """In a function that keeps the convention, a jump through an unknown register goes to another that does."""
     if not function.lost_jumps or not waits_on_entry(routines, function):
         return []
-    flows = routines.listing.rows["flow"][function.index[function.lost_jumps]]
+    flows = routines.listing.rows["flow"][function.places[function.lost_jumps]]
     return [node for node, flow in zip(function.lost_jumps, flows, strict=True) if flow == Flow.JUMP_REGISTER]

@@ -20,7 +20,7 @@ _FROM_CALLER: Final = -1
 class Routine(NamedTuple):
     """Nodes count the routine's own instructions. A call's edge leads to the instruction after it."""
 
-    index: Numbers  # each node's place in the listing
+    places: Numbers  # each node's place in the listing
     edges: Numbers
     roots: list[int]
     calls: dict[int, set[int] | None]  # by node: the callees' places in the listing, or None if unknown
@@ -73,13 +73,15 @@ class Routines:
     def _resolve(self, routine: Routine) -> set[tuple[int, int]]:
         """Fills in the routine's calls, returns and lost jumps, and gives the jumps that it could follow."""
         listing, jumps = self.listing, set()
-        routine.lost_jumps.extend(np.flatnonzero(listing.successors[routine.index, 1] == BAD_TARGET).tolist())
-        transfers = np.flatnonzero(listing.rows["flow"][routine.index] >= Flow.CALL).tolist()
+        routine.lost_jumps.extend(
+            np.flatnonzero(listing.successors[routine.places, 1] == BAD_TARGET).tolist()
+        )
+        transfers = np.flatnonzero(listing.rows["flow"][routine.places] >= Flow.CALL).tolist()
         if not transfers:
             return set()
-        graph = graph_of(listing.rows.take(routine.index), listing.table.forms, routine.edges, routine.roots)
+        graph = graph_of(listing.rows.take(routine.places), listing.table.forms, routine.edges, routine.roots)
         for node in transfers:
-            row, index = graph.rows[node], int(routine.index[node])
+            row, index = graph.rows[node], int(routine.places[node])
             if row["flow"] == Flow.CALL:
                 callee = listing.index_of(int(listing.address[index]) + 4 + 4 * int(row["immediate"]))
                 routine.calls[node] = None if callee is None else {callee}
@@ -105,7 +107,7 @@ class Routines:
                 if writer == _FROM_CALLER:
                     caller = True
                     continue
-                index, row = int(routine.index[writer]), graph.rows[writer]
+                index, row = int(routine.places[writer]), graph.rows[writer]
                 address = self._addresses.written.get((index, register))
                 if address is not None and (target := self.listing.index_of(address)) is not None:
                     targets.add(target)

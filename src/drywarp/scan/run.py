@@ -45,13 +45,11 @@ def scan(
     workers = workers or _cores()
     unreadable: list[str] = []
     without_rules: dict[str, dict[str, None]] = defaultdict(dict)  # by architecture, its artifacts
-    present = set()
     with contextlib.closing(_Batches(workers)) as batches:
         for item in find_items(paths, selected):
             if isinstance(item, Unreadable):
                 unreadable.append(str(item))
             elif isinstance(item, GpuCode) and (not selected or any(map(item.arch.runs_on, selected))):
-                present.add(item.arch)
                 if item.arch.name not in SCANNED_ARCHS:
                     without_rules[item.arch.name][item.place.artifact] = None
                 elif item.format is Format.UNLINKED:
@@ -63,12 +61,7 @@ def scan(
     coverage = outcome.coverage
     if need_kernels and not (coverage.kernels or coverage.unchecked or coverage.excused):
         return merge([outcome, incomplete(no_kernels(paths, selected))])
-    absent = [arch for arch in selected if not any(each.runs_on(arch) for each in present)]
-    return (
-        merge([outcome, incomplete(no_kernels(paths, absent))])
-        if need_kernels and absent and present
-        else outcome
-    )
+    return outcome
 
 
 def _cores() -> int:

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drywarp.isa.effects import COUNTER_LIMITS, Order
-from drywarp.isa.table import LOADED, READ, SLOTS, WRITE, Records
+from drywarp.isa.table import LOADED, READ, SLOTS, WRITE, Record, Records
 from drywarp.scan.graph import Graph, Numbers, Spans, block_starts, extend_path
-from drywarp.system.native import compiled, inlined
+from drywarp.system.native import compiled, inlined, int64
 
 UNORDERED: Final = 255
 NEAR: Final = 64  # a use with at most this many instructions since its load is an error
@@ -155,7 +155,7 @@ def _wait(state: _Bytes, counter: int, count: int) -> None:
 
 
 @inlined
-def _issue(state: _Bytes, counter: int, row: Records, form: Records) -> None:
+def _issue(state: _Bytes, counter: int, row: Record, form: Record) -> None:
     order = form.order[counter]
     if order == Order.IN_ORDER:
         for register in range(state.shape[1]):
@@ -168,13 +168,13 @@ def _issue(state: _Bytes, counter: int, row: Records, form: Records) -> None:
 
 
 @inlined
-def _lands_after(form: Records, slot: int, counter: int) -> bool:
+def _lands_after(form: Record, slot: int, counter: int) -> bool:
     """A load may go over an older one that lands before it (R3)."""
     return bool(form.access[slot] & (READ | WRITE) == 0 and form.order[counter] == Order.IN_ORDER)
 
 
 @inlined
-def _worst(state: _Bytes, counter: int, row: Records, form: Records) -> int:
+def _worst(state: _Bytes, counter: int, row: Record, form: Record) -> int:
     """The largest byte among the registers that the instruction must not touch in flight."""
     worst = 0
     for slot in range(SLOTS):
@@ -187,7 +187,7 @@ def _worst(state: _Bytes, counter: int, row: Records, form: Records) -> int:
 
 
 @inlined
-def _forget(state: _Bytes, counter: int, row: Records, form: Records) -> None:
+def _forget(state: _Bytes, counter: int, row: Record, form: Record) -> None:
     """Any later use of these registers is farther from their loads still."""
     for slot in range(SLOTS):
         if form.access[slot]:
@@ -196,9 +196,7 @@ def _forget(state: _Bytes, counter: int, row: Records, form: Records) -> None:
 
 
 @inlined
-def _clash(
-    load: Records, load_form: Records, use: Records, use_form: Records, counter: int, slack: int
-) -> int:
+def _clash(load: Record, load_form: Record, use: Record, use_form: Record, counter: int, slack: int) -> int:
     """A register that `load` still has in flight and `use` touches, or -1."""
     order = load_form.order[counter]
     if (
@@ -232,12 +230,12 @@ def _nearest_load(
     A step's slack is how many more instructions of the counter it can pass before an older load is retired.
     """
     rows, forms = graph.rows, graph.forms
-    steps = [(use, np.int64(planted[use, counter]), -1, -1)]  # node, slack, the step after it, distance
+    steps = [(use, int64(planted[use, counter]), -1, -1)]  # node, slack, the step after it, distance
     at, register, load = 0, -1, -1
     while at < len(steps) and register < 0 and steps[at][3] < farthest:
         node, slack, _, distance = steps[at]
         for edge in range(graph.predecessors_at[node], graph.predecessors_at[node + 1]):
-            load = np.int64(graph.predecessors[edge])
+            load = int64(graph.predecessors[edge])
             form = forms[rows[load].form]
             register = _clash(rows[load], form, rows[use], forms[rows[use].form], counter, slack)
             if register >= 0:
@@ -248,7 +246,7 @@ def _nearest_load(
                     step = steps[step][2]
                 hits.append((load, use, register, distance + 1, path_start, len(spans)))
                 break
-            wait = np.int64(min(rows[load].wait[counter], planted[load, counter]))
+            wait = int64(min(rows[load].wait[counter], planted[load, counter]))
             left = min(max(slack - (form.order[counter] == Order.IN_ORDER), 0), wait)
             if wait and (left or worst == UNORDERED) and left > best_slack[load]:
                 best_slack[load] = left

@@ -1,11 +1,15 @@
 """Compiles plain Python with Numba."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, Final, TypeVar, cast
 
 import numba
+import numpy as np
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
+
+# Numba keeps narrow integers narrow, and the members of a list or tuple must agree in type.
+int64: Final = cast(Callable[[Any], int], np.int64)
 
 
 def compiled(function: _Function) -> _Function:
