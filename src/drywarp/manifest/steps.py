@@ -53,6 +53,7 @@ class Bazel(Record, frozen=True, kw_only=True):
 class Wheel(Record, frozen=True, kw_only=True):
     source: str = "."
     isolation: bool = True
+    python: str | None = None  # the interpreter that the environment is made from
     requirements: tuple[str, ...] = ()  # for pip to install first
     conda: tuple[str, ...] = ()  # with any, the environment is a conda one that holds these packages
 

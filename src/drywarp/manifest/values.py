@@ -21,7 +21,7 @@ def _option(value: object) -> str:
     return ("ON" if value else "OFF") if isinstance(value, bool) else _scalar(value)
 
 
-def _duration(value: object) -> float:
+def parse_duration(value: object) -> float:
     text = str(value).strip().lower()
     parts = re.findall(_DURATION_PART, text) if re.fullmatch(f"(?:{_DURATION_PART})+", text) else []
     seconds = sum(float(number) * _SECONDS["".join(unit)] for number, *unit in parts)
@@ -79,7 +79,7 @@ def _versions(value: object) -> str:
 
 Scalar = Annotated[str, _scalar]
 Option = Annotated[str, _option]  # true is ON, and a list is joined as CMake likes it
-Seconds = Annotated[float, _duration]
+Seconds = Annotated[float, parse_duration]
 Count = Annotated[int, _count]
 Words = Annotated[tuple[str, ...], _words]  # also "a;b" and "a, b"
 Extent = Annotated[tuple[int, ...], _extent]

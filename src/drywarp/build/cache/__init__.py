@@ -1,0 +1,1 @@
+"""Decides, by content, whether a recipe has to run again."""

@@ -1,0 +1,129 @@
+"""Whether a recipe runs, from which step, in what tree, and why."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from enum import Enum, auto
+from typing import Final
+
+import msgspec
+
+from drywarp.build.cache.files import Files
+from drywarp.build.cache.inputs import Aspect, Inputs, stamp, step_name
+from drywarp.build.cache.record import Record, digest_of_files, load_files, output_stamp
+from drywarp.build.recipe import Recipe
+
+_READ_BY_CMAKE: Final = re.compile(r"(?:^|/)(?:CMakeLists\.txt|CMake\w*Presets\.json)$|\.cmake(?:\.in)?$")
+_FOLLOW_THE_STEPS: Final = (Aspect.NAMED_TOOLS, Aspect.NAMED_VARIABLES)
+_REPORTED_AS: Final = {Aspect.NAMED_TOOLS: Aspect.TOOLCHAIN, Aspect.NAMED_VARIABLES: Aspect.ENVIRONMENT}
+_NAMES_SHOWN: Final = 3
+
+
+class Start(Enum):
+    NOT_AT_ALL = auto()
+    AFRESH = auto()
+    IN_THE_OLD_TREE = auto()  # every step, but Ninja compiles only what changed
+    PART_WAY = auto()
+
+
+class Decision(msgspec.Struct, frozen=True):
+    start: Start
+    reason: str
+    first_step: int = 1
+    mixed: bool = False
+
+
+class _Changes(msgspec.Struct, frozen=True, kw_only=True):
+    aspects: Mapping[str, list[str]]  # names, by the word for what they are
+    old_files: Files | None  # None if no source changed, or if the old list is lost
+
+    def __str__(self) -> str:
+        return "; ".join(f"{aspect} changed: {_some(names)}" for aspect, names in self.aspects.items())
+
+    def leave_alone(self, steps: range) -> bool:
+        """Whether nothing changed but sources, and steps other than these."""
+        edited = self.aspects.get(Aspect.STEPS, ())
+        return self.aspects.keys() <= {"sources", Aspect.STEPS} and all(
+            step_name(n) not in edited for n in steps
+        )
+
+
+def decide(
+    recipe: Recipe, inputs: Inputs, files: Files, last: Record | None, resume_at: int | None
+) -> Decision:
+    if last is None:
+        return Decision(Start.AFRESH, "it has not run before")
+    changes = _changes(recipe, inputs, files, last)
+    if resume_at and not last.finished:
+        passed = sum(not result.stopped for result in last.results)
+        first = min(resume_at, passed + 1, len(recipe.steps))
+        if not changes.leave_alone(range(1, first)):
+            return Decision(Start.AFRESH, f"it cannot resume, since {changes}")
+        if first > 1:
+            early = f"; step {first} has not passed yet" if first < resume_at else ""
+            mixed = last.mixed or "sources" in changes.aspects or recipe.steps[first - 1].cmake is not None
+            return Decision(Start.PART_WAY, f"it resumes at step {first}{early}", first, mixed)
+    if last.mixed:
+        return Decision(Start.AFRESH, "its last run was resumed part of the way")
+    if last.finished and not changes.aspects:
+        return Decision(Start.NOT_AT_ALL, "nothing changed")
+    start = Start.IN_THE_OLD_TREE if _ninja_will_notice(recipe, files, last, changes) else Start.AFRESH
+    return Decision(start, str(changes) or "its last run did not finish")
+
+
+def _changes(recipe: Recipe, inputs: Inputs, files: Files, last: Record) -> _Changes:
+    found: dict[str, list[str]] = {}
+    for aspect in Aspect:
+        old, new = last.inputs.get(aspect, {}), inputs.get(aspect, {})
+        names = _differing(old, new)
+        if aspect in _FOLLOW_THE_STEPS and Aspect.STEPS in found:
+            names = [name for name in names if name in old and name in new]
+        if aspect is Aspect.PATCHES:  # their digest moves with the pin
+            names = [name for name in names if name not in found.get(Aspect.PIN, ())]
+        if names:
+            found.setdefault(_REPORTED_AS.get(aspect, aspect), []).extend(names)
+    old_files = None
+    if digest_of_files(files) != last.files_digest:
+        old_files = load_files(recipe.folders, last)
+        found["sources"] = ["some file"] if old_files is None else _differing(old_files, files)
+    if others := [path for path, then in last.other_files.items() if stamp(path) != then]:
+        programs = any(os.access(path, os.X_OK) for path in others)
+        found.setdefault(Aspect.TOOLCHAIN if programs else "files that it reads", []).extend(others)
+    out = recipe.folders.out
+    lost = [name for name, then in last.outputs.items() if output_stamp(f"{out}/{name}") != then]
+    if lost := lost or [os.path.relpath(each) for each in (recipe.folders.work, out) if not each.is_dir()]:
+        found["outputs"] = lost
+    return _Changes(
+        aspects={aspect: list(dict.fromkeys(names)) for aspect, names in found.items()}, old_files=old_files
+    )
+
+
+def _ninja_will_notice(recipe: Recipe, files: Files, last: Record, changes: _Changes) -> bool:
+    """Whether building in the old tree must give what a new one would."""
+    first, *rest = recipe.steps or [None]
+    if not first or not first.cmake or first.expect or any(step and step.cmake for step in rest):
+        return False
+    if (
+        not last.ended_ns
+        or not changes.leave_alone(range(1, 2))
+        or any(each.warnings for each in last.results[1:])
+    ):
+        return False
+    if "sources" not in changes.aspects:
+        return True
+    # A new file can hide a header, and one that is gone leaves its outputs behind.
+    if changes.old_files is None or changes.old_files.keys() != files.keys():
+        return False
+    return all(
+        not _READ_BY_CMAKE.search(path) and (recipe.folders.root / path).stat().st_mtime_ns > last.ended_ns
+        for path in changes.aspects["sources"]
+    )
+
+
+def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    return sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
+
+
+def _some(names: Collection[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(list(names)[:_NAMES_SHOWN]) + more

@@ -1,0 +1,1 @@
+"""Configures, builds and installs with CMake, and sees what each option did."""

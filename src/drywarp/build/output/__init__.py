@@ -1,0 +1,1 @@
+"""Reads what a step prints, as it prints it."""

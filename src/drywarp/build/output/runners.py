@@ -1,0 +1,125 @@
+"""What ctest, GoogleTest, pytest and unittest say that they ran. Their exit codes say too little."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Final
+
+import msgspec
+
+_NO_GPU: Final = re.compile(
+    r"no (?:CUDA|ROCm)-capable device|(?:cuda|hip)Error(?:NoDevice|InsufficientDriver)|CUDA_ERROR_NO_DEVICE"
+    r"|CUDA driver version is insufficient|Found no NVIDIA driver|No (?:CUDA|HIP) GPUs are available"
+    r"|No device of requested type"
+)
+# A runner as the command itself, and not asked merely to list tests or to say its version.
+_RUNNER_COMMAND: Final = re.compile(
+    r"(?:^|[;&|(])\s*(?:\w+=\S*\s+)*(?:\S*/)?(?:python[\d.]* -m )?(ctest|pytest)(?=\s|$)"
+    r"(?![^;&|\n]*\s(?:-N|--show-only|--version|--help|--co|--collect-only|--print-labels)\b)",
+    re.MULTILINE,
+)
+_LINES: Final = {
+    "ctest start": r"Test project .*",
+    "ctest none": r"No tests were found!!!|No test configuration file found!",
+    "ctest test": r" *\d+/\d+ +Test +#\d+: (.*?) \.+[ *]*(Passed|Skipped|Not Run \(Disabled\)) +[\d.]+ sec",
+    "ctest end": r"\d+% tests passed, (\d+) tests failed out of \d+",
+    "gtest end": r"\[==========\] \d+ tests? from \d+ test (?:suite|case)s? ran\..*",
+    "gtest count": r"\[  (PASSED|FAILED|SKIPPED) +\] (\d+) tests?(?:\.|, listed below:)",
+    "gtest skip": r"\[  SKIPPED \] (\S+\.\S+)",
+    "pytest end": r"(?:=+ )?(no tests ran|(?:\d+ [a-z ]+, )*\d+ [a-z ]+) in [\d.]+s(?: \([\d:]+\))?(?: =+)?",
+    "unittest end": r"Ran (\d+) tests? in [\d.]+s",
+    "unittest counts": r"(?:OK|FAILED) \(([a-z =\d,]+)\)",
+}
+_ANY_LINE: Final = re.compile(rf"^(?:{'|'.join(_LINES.values())})$", re.MULTILINE)
+_CLUES: Final = ("est", "[  ", " in ", "OK", "FAILED")
+_NAMES_KEPT: Final = 100
+
+
+class TestRun(msgspec.Struct, kw_only=True):
+    """One start of a test runner."""
+
+    runner: str
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    skipped_names: list[str] = []
+
+    def skip(self, name: str) -> None:
+        if name not in self.skipped_names and len(self.skipped_names) < _NAMES_KEPT:
+            self.skipped_names.append(name)
+
+
+def runners_in(command: str) -> set[str]:
+    return set(_RUNNER_COMMAND.findall(command))
+
+
+class TestReader:
+    def __init__(self) -> None:
+        self.runs: list[TestRun] = []
+        self.gpu_complaints = 0  # lines that say that there is no GPU
+        self._open: dict[str, TestRun] = {}  # ctest shows the output of other runners inside its own
+        self._actions: Mapping[str, Callable[[re.Match[str]], object]] = {
+            "ctest start": lambda _: self._start("ctest"),
+            "ctest none": lambda _: self._current("ctest"),
+            "ctest test": self._ctest_test,
+            "ctest end": self._ctest_failures,
+            "gtest end": lambda _: self._start("GoogleTest"),
+            "gtest count": self._gtest_count,
+            "gtest skip": lambda match: self._current("GoogleTest").skip(match[1]),
+            "pytest end": self._pytest,
+            "unittest end": self._unittest,
+            "unittest counts": self._unittest_details,
+        }
+
+    @property
+    def passed(self) -> int:
+        return sum(run.passed for run in self.runs)
+
+    def read(self, lines: str) -> None:
+        if "evice" in lines or "river" in lines or "GPU" in lines or "DEVICE" in lines:
+            self.gpu_complaints += sum(bool(_NO_GPU.search(line)) for line in lines.split("\n"))
+        if any(clue in lines for clue in _CLUES):
+            for line in _ANY_LINE.finditer(lines):
+                for name, pattern in _LINES.items():
+                    if match := re.fullmatch(pattern, line[0]):
+                        self._actions[name](match)
+
+    def _start(self, runner: str) -> TestRun:
+        self._open[runner] = TestRun(runner=runner)
+        self.runs.append(self._open[runner])
+        return self._open[runner]
+
+    def _current(self, runner: str) -> TestRun:
+        return self._open.get(runner) or self._start(runner)
+
+    def _ctest_test(self, match: re.Match[str]) -> None:
+        run = self._current("ctest")
+        if match[2] == "Passed":
+            run.passed += 1
+        else:
+            run.skipped += 1
+            run.skip(match[1])
+
+    def _ctest_failures(self, match: re.Match[str]) -> None:
+        self._current("ctest").failed = int(match[1])  # not line by line: a test may pass when it is repeated
+
+    def _gtest_count(self, match: re.Match[str]) -> None:
+        setattr(self._current("GoogleTest"), match[1].lower(), int(match[2]))
+
+    def _pytest(self, match: re.Match[str]) -> None:
+        counts = {word: int(count) for count, word in re.findall(r"(\d+) ([a-z ]+)", match[1])}
+        known = {"passed", "failed", "skipped", "deselected", "xfailed", "xpassed", "error", "errors"}
+        if not counts or counts.keys() & known or counts.keys() <= {"warning", "warnings"}:
+            run = self._start("pytest")
+            run.passed = sum(counts.get(word, 0) for word in ("passed", "xfailed", "xpassed"))
+            run.failed = sum(counts.get(word, 0) for word in ("failed", "error", "errors"))
+            run.skipped = counts.get("skipped", 0)
+
+    def _unittest(self, match: re.Match[str]) -> None:
+        self._start("unittest").passed = int(match[1])
+
+    def _unittest_details(self, match: re.Match[str]) -> None:
+        if run := self._open.pop("unittest", None):
+            counts = {word.strip(): int(count) for word, count in re.findall(r"([a-z ]+)=(\d+)", match[1])}
+            run.failed = counts.get("failures", 0) + counts.get("errors", 0)
+            run.skipped = counts.get("skipped", 0)
+            run.passed = max(run.passed - run.failed - run.skipped, 0)

@@ -1,0 +1,113 @@
+"""Runs a recipe, unless its last run still stands."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from drywarp.build.cache.decide import Decision, Start, decide
+from drywarp.build.cache.files import Files
+from drywarp.build.cache.inputs import Inputs, describe, named_files, stamp
+from drywarp.build.cache.record import Record, digest_of_files, load_record, output_stamps, save_files
+from drywarp.build.recipe import Recipe
+from drywarp.build.surroundings import Surroundings
+from drywarp.manifest.records import STATE_FOLDER
+from drywarp.system.folders import remove_tree
+
+
+class Built(msgspec.Struct, frozen=True):
+    decision: Decision
+    record: Record
+
+    @property
+    def reused(self) -> bool:
+        return self.decision.start is Start.NOT_AT_ALL
+
+
+def build(
+    recipe: Recipe,
+    files: Files,
+    upstream: Inputs,
+    surroundings: Surroundings,
+    *,
+    on_start: Callable[[str], None],
+    resume_at: int | None = None,
+    rebuild: bool = False,
+) -> Built:
+    """`upstream` holds what only the caller knows: pins, patches, and the runs of what the recipe needs."""
+    inputs = describe(recipe, has_gpu=recipe.backend in surroundings.gpus) | upstream
+    last = load_record(recipe.folders)
+    decision = (
+        Decision(Start.AFRESH, "--rebuild") if rebuild else decide(recipe, inputs, files, last, resume_at)
+    )
+    if last and decision.start is Start.NOT_AT_ALL:
+        return Built(decision, last)
+
+    from drywarp.build.steps import run_step
+
+    on_start(decision.reason)
+    record = Record(
+        identity=os.urandom(8).hex(),
+        inputs=inputs,
+        files_digest=digest_of_files(files),
+        results=last.results[: decision.first_step - 1] if last else (),
+        mixed=decision.mixed,
+    )
+    record.save(recipe.folders)  # first, so that no crash leaves the old record beside a changed tree
+    save_files(recipe.folders, files)
+    _prepare_folders(recipe, decision.start)
+    try:
+        for number in range(decision.first_step, len(recipe.steps) + 1):
+            result = run_step(recipe, number, surroundings)
+            record = replace(record, results=(*record.results, result))
+            if result.stopped:
+                break
+        else:
+            record = replace(record, finished=True, outputs=output_stamps(recipe.folders))
+    finally:
+        record = _closed(record, recipe, files, last if decision.start is not Start.AFRESH else None)
+        record.save(recipe.folders)
+    return Built(decision, record)
+
+
+def accept_outputs(recipe: Recipe, built: Built) -> None:
+    """Takes the output folder as it now is. The members of a row may change what the row installed."""
+    replace(built.record, outputs=output_stamps(recipe.folders)).save(recipe.folders)
+
+
+def _prepare_folders(recipe: Recipe, start: Start) -> None:
+    from drywarp.build.cmake import reuse
+
+    folders = recipe.folders
+    if start is not Start.PART_WAY:
+        if start is Start.AFRESH or not reuse.tidy(folders.work):
+            remove_tree(folders.work)
+        if folders.owns_out:
+            remove_tree(folders.out)  # or a file whose install rule is gone would stay
+        remove_tree(folders.logs)
+    for folder in (folders.work, folders.install, folders.logs):
+        folder.mkdir(parents=True, exist_ok=True)
+
+
+def _closed(record: Record, recipe: Recipe, files: Files, continued: Record | None) -> Record:
+    """Stamps the files that the run read, other than its sources and what drywarp itself made."""
+    root, read = (
+        f"{recipe.folders.root}/",
+        {*named_files(recipe), *(continued.other_files if continued else ())},
+    )
+    read.update(path for result in record.results for path in result.inputs if path.startswith("/"))
+    others = {
+        path
+        for path in read
+        if (inside := os.path.normpath(path).removeprefix(root)) not in files
+        and Path(inside).parts[:1] != (STATE_FOLDER,)
+    }
+    return replace(
+        record,
+        results=tuple(replace(result, inputs=()) for result in record.results),
+        other_files={path: stamp(path) for path in sorted(others)},
+        ended_ns=time.time_ns(),
+    )

@@ -1,0 +1,35 @@
+"""The `run` step."""
+
+from drywarp.build.environment import append
+from drywarp.build.output.runners import runners_in
+from drywarp.build.running import RunningStep, StepStoppedError
+from drywarp.build.testing import found_no_tests, judge_tests
+from drywarp.build.tools import GPU_RUNTIMES, HOST_RUNTIMES, runtime_folders
+from drywarp.results.outcome import Status, incomplete
+from drywarp.system.text import counted
+
+
+def run_shell(running: RunningStep, script: str) -> None:
+    recipe, tests = running.recipe, running.tests
+    runtimes = (*GPU_RUNTIMES[recipe.backend], *HOST_RUNTIMES)
+    append(running.env, "LD_LIBRARY_PATH", runtime_folders(recipe, running.env, runtimes))
+    running.set_defaults({"CTEST_OUTPUT_ON_FAILURE": "1"})  # or the log lacks the real error
+    bash = ["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c", script]
+    command = running.attempt(bash, shown=script)
+    if not command.succeeded and not found_no_tests(tests.runs, command):
+        # A test may complain twice, so a second kind of failure can hide here. It is never green.
+        failed = sum(run.failed for run in tests.runs if run.runner == tests.runs[0].runner)
+        lacks_gpu = recipe.backend not in running.surroundings.gpus and not command.ended.limit
+        if not lacks_gpu or tests.gpu_complaints < max(failed, 1):
+            running.give_up(command)
+        what = counted(failed, "test") if failed else "it"
+        reason = f"{command.title}: not run, since {what} needed a GPU and this machine has none"
+        running.outcomes.append(incomplete(f"{reason} (see {command.log}); `gpu = true` skips such a step"))
+        raise StepStoppedError
+    running.outcomes.append(outcome := judge_tests(tests.runs, command))
+    for runner in sorted(runners_in(script)) if not tests.runs else ():
+        running.outcomes.append(
+            incomplete(f"{command.title}: {runner} printed no results, so none were read")
+        )
+    if outcome.status is Status.FAILED or not command.succeeded:
+        raise StepStoppedError

@@ -1,0 +1,138 @@
+"""Audits and scans what a unit built. The verdict is kept for as long as the files stay the same."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Final
+
+import msgspec
+
+from drywarp.build.cache import store
+from drywarp.build.cache.inputs import own_version, stamp
+from drywarp.build.environment import library_folders, settings
+from drywarp.build.globs import matching, no_match
+from drywarp.build.recipe import Recipe
+from drywarp.build.tools import GPU_RUNTIMES, HOST_RUNTIMES, runtime_folders
+from drywarp.build.variables import expand
+from drywarp.manifest.records import Backend, Budget
+from drywarp.results.findings import Finding, Kind, Severity, stable_id
+from drywarp.results.outcome import Outcome, incomplete, merge
+
+_BINARY_NAME: Final = re.compile(r".*\.(?:so(?:\.\d+)*|a|o|s|S|co|hsaco|hipfb|cubin|fatbin|ptx|whl|bc)")
+_BINARY_MAGICS: Final = (
+    b"\x7fELF",
+    b"!<",
+    b"PK",
+    b"__CLANG_OFFLOAD",
+    b"CCOB",
+    b"\x50\xed\x55\xba",
+    b"BC\xc0\xde",
+)
+_GPU_TEXT: Final = re.compile(rb"\.amdgcn_target|\.amdhsa_|\.target sm_")
+
+
+class Examination(msgspec.Struct, frozen=True, kw_only=True):
+    """What to look at, and for what."""
+
+    patterns: tuple[str, ...]
+    budget: Budget
+    excused: Mapping[str, str]
+
+
+class _Kept(msgspec.Struct, frozen=True):
+    key: str
+    outcome: Outcome
+
+
+def examine(recipe: Recipe, wanted: Examination, *, on_start: Callable[[str], None], again: bool) -> Outcome:
+    env, out = settings(recipe), recipe.folders.out
+    found = {pattern: matching(out, pattern) for pattern in (expand(each, env) for each in wanted.patterns)}
+    unmatched = [
+        f"{recipe.label}: the artifact {no_match(out, pattern)}" for pattern in found if not found[pattern]
+    ]
+    paths = list(dict.fromkeys(path for paths in found.values() for path in paths))
+    if not paths:
+        return incomplete(*unmatched)
+    # Wherever the code can run, its backend's runtime is installed. The host compiler's need not be.
+    searched = [*library_folders(recipe), *runtime_folders(recipe, env, GPU_RUNTIMES[recipe.backend])]
+    searched += [Path(folder) for folder in env.get("LD_LIBRARY_PATH", "").split(os.pathsep) if folder]
+    files = (str(file) for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path]))
+    stamps = [(file, stamp(file)) for file in files]
+    key = store.digest(own_version(), wanted, recipe.backend, recipe.archs, searched, stamps)
+    place = recipe.folders.cache / "artifacts.json"
+    if not again and (kept := store.load(place, _Kept)) and kept.key == key:
+        return merge([incomplete(*unmatched), kept.outcome])
+
+    on_start("audit and scan" if recipe.backend is Backend.HIP else "audit")
+    hints = [out, recipe.folders.build, *recipe.prefixes, *runtime_folders(recipe, env, HOST_RUNTIMES)]
+    outcome = _audit_and_scan(recipe, wanted, paths, searched, hints)
+    # Installing a library or a tool mends these, and changes no artifact.
+    lacks = any(
+        each.kind is Kind.MISSING_LIBRARY and each.severity is Severity.ERROR for each in outcome.findings
+    )
+    if not lacks and not outcome.coverage.unchecked:
+        store.save(place, _Kept(key, outcome))
+    return merge([incomplete(*unmatched), outcome])
+
+
+def _audit_and_scan(
+    recipe: Recipe,
+    wanted: Examination,
+    paths: Sequence[Path],
+    searched: Sequence[Path],
+    hints: Sequence[Path],
+) -> Outcome:
+    from drywarp.audit.run import audit
+    from drywarp.audit.wanted import Budget as Limits
+    from drywarp.audit.wanted import Wanted
+
+    binaries, backend = list(filter(_may_hold_code, paths)), recipe.backend
+    if not binaries:
+        reason = f"{recipe.label}: there are no kernels in {', '.join(map(str, paths[:3]))}, nor any binary"
+        return Outcome() if backend is Backend.CPU else incomplete(reason)
+    native = backend in (Backend.HIP, Backend.CUDA)
+    audited = audit(
+        binaries,
+        Wanted(
+            archs=recipe.archs if native else (),
+            budget=Limits(**msgspec.structs.asdict(wanted.budget)),
+            library_paths=searched,
+            library_hints=hints,
+            need_kernels=native,
+        ),
+    )
+    if backend is Backend.CPU:
+        strays = dict.fromkeys((kernel.artifact, kernel.arch) for kernel in audited.kernels)
+        return merge([audited.outcome, Outcome(findings=tuple(_not_for_a_cpu(*stray) for stray in strays))])
+    if backend is Backend.SYCL:
+        from drywarp.audit.sycl import with_sycl
+
+        return with_sycl(audited.outcome, binaries, recipe.archs, has_budget=wanted.budget != Budget())
+    if backend is Backend.HIP:
+        from drywarp.scan.run import scan
+
+        # A stray architecture is the audit's finding, and need not also be listed as unscanned.
+        return merge([audited.outcome, scan(binaries, archs=recipe.archs, excused=wanted.excused)])
+    return audited.outcome
+
+
+def _may_hold_code(path: Path) -> bool:
+    """A header or a text file among the artifacts only has to exist."""
+    if not path.is_file() or _BINARY_NAME.fullmatch(path.name) or not os.access(path, os.R_OK):
+        return True
+    with path.open("rb") as file:
+        head = file.read(4096)
+    return head.startswith(_BINARY_MAGICS) or bool(_GPU_TEXT.search(head))
+
+
+def _not_for_a_cpu(artifact: str, arch: str) -> Finding:
+    return Finding(
+        kind=Kind.WRONG_ARCH,
+        severity=Severity.ERROR,
+        message=f"there is code for {arch}, and the build is for the CPU",
+        fix="switch the project's GPU support off for this target, or give the target its real backend",
+        id=stable_id(Kind.WRONG_ARCH, Path(artifact).name, arch),
+        artifact=artifact,
+        arch=arch,
+    )

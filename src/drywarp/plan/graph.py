@@ -1,0 +1,67 @@
+"""What each unit needs."""
+
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+
+from drywarp.manifest.records import Backend, Manifest
+from drywarp.plan.jobs import Role, Unit
+
+
+def profiles_on(manifest: Manifest, component: str, target: str) -> tuple[str | None, ...]:
+    """The variants in which a component can be built for a target. None is the one with no profile."""
+    if target not in manifest.targets_of(component):
+        return ()
+    if not (listed := manifest.components[component].profiles):
+        return (None,)
+    return tuple(name for name in dict.fromkeys(listed) if target not in manifest.profiles[name].skip_targets)
+
+
+def provider(manifest: Manifest, needed: str, user: Unit) -> Unit | None:
+    """The build of `needed` that serves `user`: for its target if there is one, or else as a host tool."""
+    hosts = [name for name, target in manifest.targets.items() if target.backend is Backend.CPU]
+    for target in filter(None, (user.target, *hosts)):
+        if profiles := profiles_on(manifest, needed, target):
+            return Unit(
+                Role.COMPONENT, needed, target, user.profile if user.profile in profiles else profiles[0]
+            )
+    return None
+
+
+def superbuild_of(manifest: Manifest, unit: Unit) -> Unit | None:
+    """The row that builds this component, unless its row only groups components into a job."""
+    name = manifest.components[unit.name].row if unit.role is Role.COMPONENT else None
+    if name and (manifest.rows[name].steps or manifest.rows[name].artifacts):
+        return Unit(Role.ROW, name, unit.target, unit.profile)
+    return None
+
+
+def needs_graph(manifest: Manifest, wanted: Iterable[Unit]) -> dict[Unit, tuple[Unit, ...]]:
+    """The wanted units and all that they need, in an order in which they can run."""
+    graph: dict[Unit, list[Unit]] = {}
+    pending = list(wanted)
+    for unit in pending:
+        if unit in graph:
+            continue
+        graph[unit] = _direct_needs(manifest, unit)
+        pending += graph[unit]
+        if row := superbuild_of(manifest, unit):
+            outside = [need for need in graph[unit] if superbuild_of(manifest, need) != row]
+            graph.setdefault(row, []).extend(outside)
+            graph[unit].append(row)
+    try:
+        return {unit: tuple(dict.fromkeys(graph[unit])) for unit in TopologicalSorter(graph).static_order()}
+    except CycleError as error:  # the components have none, so it goes through a row
+        cycle: list[Unit] = error.args[1][::-1]
+        raise manifest.document.error(
+            ("row", next(unit.name for unit in cycle if unit.role is Role.ROW)),
+            f"a row builds all its components at once, which makes a cycle: {' -> '.join(map(str, cycle))}",
+            hint="move the components between into the row, or split it",
+        ) from error
+
+
+def _direct_needs(manifest: Manifest, unit: Unit) -> list[Unit]:
+    if unit.role is Role.CHECK:
+        component = manifest.checks[unit.name].component
+        return [Unit(Role.COMPONENT, component, unit.target, unit.profile)] if component else []
+    providers = (provider(manifest, name, unit) for name in manifest.components[unit.name].needed_components)
+    return [need for need in providers if need]
