@@ -30,5 +30,5 @@ def group(explanations: Iterable[Explanation]) -> list[list[Explanation]]:
 def _reason(explanation: Explanation) -> tuple[object, ...]:
     """An outage is one reason however it is worded. Two faults in the code are two."""
     if explanation.cause is Cause.INFRASTRUCTURE:
-        return explanation.cause, explanation.rule
-    return explanation.cause, explanation.rule, _INCIDENTAL.sub("", explanation.text)
+        return explanation.cause, explanation.summary or explanation.rule
+    return explanation.cause, explanation.rule, _INCIDENTAL.sub("", explanation.summary or explanation.text)

@@ -21,7 +21,12 @@ STAMP: Final = (
     r"(?:(\d+): )?"  # the number of a test, from `ctest --verbose`
 )
 _STAMP: Final = re.compile(STAMP)
-_ESCAPE: Final = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
+_ESCAPE: Final = re.compile(
+    rb"\x1b(?:\[[0-?]*+[@-~](?:\x1b\[K|)"  # GCC follows each colour with an "erase"; one match is quicker
+    rb"|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)"  # links, and Buildkite's times
+    rb"|\(B)"
+)
+_WINDOWS_LINE_END: Final = re.compile(rb"\r\r?\n")
 _BYTE_ORDER_MARK: Final = b"\xef\xbb\xbf"
 
 
@@ -119,10 +124,12 @@ def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 def _clean(data: bytes) -> bytes:
     # Looking for one byte is many times quicker than replacing nothing.
+    if b"\t" in data[:REACH]:  # `gh run view --log` has columns, and spells its escapes out
+        data = data.replace(b"^[[", b"\x1b[")
     if b"\x1b" in data:
         data = _ESCAPE.sub(b"", data)
     if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n")
+        data = _WINDOWS_LINE_END.sub(b"\n", data)
     if _BYTE_ORDER_MARK[:1] in data:  # GitHub joins files that each start with one
         data = data.replace(_BYTE_ORDER_MARK, b"")
     return data

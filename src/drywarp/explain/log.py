@@ -1,6 +1,7 @@
 """The first real error of a log, and whose fault it is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Final
 
@@ -9,11 +10,12 @@ import msgspec
 from drywarp.explain.files import Log, jobs_in
 from drywarp.explain.lines import blocks
 from drywarp.explain.rule import Cause, Rule
-from drywarp.explain.rulebook import ANNOTATED, rulebook
+from drywarp.explain.rulebook import ANNOTATED, Clue, match_start, rulebook
 from drywarp.explain.steps import first_error
 
 _ABOVE: Final = 3
 _BELOW: Final = 6
+_MESSAGE_LINES: Final = 3
 _LONGEST_TEXT: Final = 2000
 
 
@@ -28,7 +30,7 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
     text: str
     cause: Cause
     rule: str | None = None
-    summary: str | None = None  # the rule's words for what happened
+    summary: str | None = None  # what happened, in one line, if `text` alone does not say it
     evidence: tuple[str, ...] = ()
     context: tuple[ContextLine, ...] = ()  # the line and its neighbours
 
@@ -46,25 +48,18 @@ def explain_jobs(path: Path, *, rules: Sequence[Rule] = ()) -> list[Explanation]
 
 def explain_text(text: str, *, rules: Sequence[Rule] = ()) -> Explanation:
     """For the short output of a command that failed."""
-    return _explain(None, [text.encode(errors="replace")], rules)
+    return _explanation(None, first_error(blocks([text.encode(errors="replace")]), rulebook(tuple(rules))))
 
 
 def _explain_steps(steps: Sequence[Log], rules: Sequence[Rule]) -> Explanation:
     for step in steps:
-        explanation = _explain(step.path, step.chunks, rules, may_have_passed=len(steps) > 1)
-        if explanation.line is not None:
+        clue = first_error(blocks(step.chunks), rulebook(tuple(rules)), job_goes_on=step is not steps[-1])
+        if clue:
             break
-    return explanation
+    return _explanation(step.path, clue)
 
 
-def _explain(
-    path: Path | None, chunks: Iterable[bytes], rules: Sequence[Rule], *, may_have_passed: bool = False
-) -> Explanation:
-    if may_have_passed:  # a file of one step ends without a word if the step passed
-        from itertools import chain
-
-        chunks = chain(chunks, [b"\nCleaning up orphan processes\n"])
-    clue = first_error(blocks(chunks), rulebook(tuple(rules)))
+def _explanation(path: Path | None, clue: Clue | None) -> Explanation:
     if clue is None:
         evidence = ("the log is empty, or no step in it failed",)
         return Explanation(path=path, line=None, text="", cause=Cause.UNKNOWN, evidence=evidence)
@@ -73,15 +68,28 @@ def _explain(
     return Explanation(
         path=path,
         line=clue.line.number,
-        text=_shortened(clue.text.removeprefix(ANNOTATED).strip()),
+        text=_shortened(clue.text.removeprefix(ANNOTATED).strip(), rule),
         cause=clue.cause,
         rule=rule.name if rule else None,
-        summary=rule.summary if rule and rule.cause is clue.cause else None,
+        summary=_summary(clue),
         evidence=(f"it matches the rule {rule.name}", *clue.evidence) if rule else clue.evidence,
         context=tuple(ContextLine(number, _shortened(text)) for number, text in context.items()),
     )
 
 
-def _shortened(text: str) -> str:
-    half = _LONGEST_TEXT // 2
-    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]} [...] {text[-half:]}"
+def _summary(clue: Clue) -> str | None:
+    if clue.rule and clue.rule.summary and clue.rule.cause is clue.cause:
+        return clue.rule.summary
+    if clue.rule and clue.text.endswith((":", ": Failure")):  # a headline, as from CMake or GoogleTest
+        message = takewhile(bool, (line.text.strip() for line in islice(clue.line.after(), _MESSAGE_LINES)))
+        return _shortened(" ".join([clue.text.removeprefix(ANNOTATED).strip(), *message]))
+    return None
+
+
+def _shortened(text: str, rule: Rule | None = None) -> str:
+    """Of a very long line, the part that the rule matched."""
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    start = max(0, ((rule and match_start(rule, text)) or 0) - _LONGEST_TEXT // 4)
+    end = start + _LONGEST_TEXT
+    return f"{'[...] ' * (start > 0)}{text[start:end]}{' [...]' * (end < len(text))}"

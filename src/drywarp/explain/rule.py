@@ -1,6 +1,6 @@
 """A rule says what one kind of line means."""
 
-from enum import Enum, StrEnum, auto
+from enum import IntEnum, StrEnum, auto
 
 import msgspec
 
@@ -11,13 +11,14 @@ class Cause(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Role(Enum):
+class Role(IntEnum):
     # What a CI system says of its steps.
     STEP_START = auto()  # so the step before it passed
     STEP_FAILED = auto()
     STEP_STOPPED = auto()  # cancelled or timed out
+    CLEAN_UP = auto()  # the step is over, and its result comes after more output
     JOB_END = auto()
-    ANNOTATION = auto()
+    ANNOTATION = auto()  # the CI system's own mark on an error
 
     # How the output within a step is divided.
     BOUNDARY = auto()  # a new command, test or attempt: what came before was survived
@@ -31,8 +32,10 @@ class Role(Enum):
     # What can be the answer, strongest first.
     DIAGNOSTIC = auto()  # a tool's own account of a fault
     OUTAGE = auto()  # the machine or the network failed
+    EXCEPTION = auto()  # programs also log those that they handle, so it counts most near the failure
     ERROR = auto()  # has the shape of an error, from no tool in particular
-    SYMPTOM = auto()  # an error, unless an outage accounts for it
+    SYMPTOM = auto()  # an error that scripts often survive, so it counts only near the failure
+    FALLOUT = auto()  # an error, unless an outage accounts for it
     HINT = auto()  # sounds bad, which counts only just before the failure
     WRAPPER = auto()  # says that something else failed
 
@@ -42,11 +45,15 @@ class Role(Enum):
 
 class Rule(msgspec.Struct, frozen=True, kw_only=True):
     name: str
-    pattern: str  # RE2, searched for in one line that has lost its timestamp and colours
+    pattern: str  # RE2, one alternative a line; it sees a log's line without timestamp and colours
     cause: Cause
     example: str | None = None
     summary: str | None = None  # what happened, for faults whose wording differs from log to log
     builtin_role: Role | None = None
+
+    @property
+    def alternatives(self) -> list[str]:
+        return [line for line in self.pattern.split("\n") if line] or [""]
 
     @property
     def from_project(self) -> bool:
@@ -64,10 +71,9 @@ class Family(msgspec.Struct, frozen=True):
     cause: Cause = Cause.UNKNOWN
 
     def __call__(self, name: str, *patterns: str, example: str, summary: str | None = None) -> Rule:
-        pattern = "|".join(patterns)
         return Rule(
             name=name,
-            pattern=pattern,
+            pattern="\n".join(patterns),
             cause=self.cause,
             example=example,
             summary=summary,

@@ -2,43 +2,62 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Final
 
 from drywarp.explain.lines import Block, Line
 from drywarp.explain.rule import Cause, Role
 from drywarp.explain.rulebook import ANNOTATED, Clue, Rulebook, wait_rule
-from drywarp.explain.suspects import EVERYTHING, Suspects
+from drywarp.explain.suspects import EVERYTHING, FAILURES, Suspects
 from drywarp.explain.tail import Tail
 
-_FRAME: Final = frozenset({Role.STEP_START, Role.STEP_FAILED, Role.STEP_STOPPED, Role.JOB_END})
+_ENDINGS: Final = frozenset({Role.STEP_FAILED, Role.STEP_STOPPED, Role.JOB_END})
+_FRAME: Final = _ENDINGS | {Role.STEP_START, Role.CLEAN_UP}
 _GITHUB_STEP: Final = "##[group]Run "
+_TRAVIS_STEP: Final = "travis_time:start:"
 _HEADER_LINES: Final = 1000
+_LINES_OF_A_TEST: Final = 200
 _PARALLEL_TESTS: Final = 48  # each holds on to a block
 _CTEST_VERDICT: Final = re.compile(r"Test +#(\d+): ")
 _IDLE_COMMAND: Final = re.compile(r"\s*(#|echo |set |export |cd |$)")
 
 
-def first_error(blocks: Iterable[Block], book: Rulebook) -> Clue | None:
-    """None if the log is empty, or shows a whole job in which no step failed."""
+def first_error(blocks: Iterable[Block], book: Rulebook, *, job_goes_on: bool = False) -> Clue | None:
+    """None if the log is empty or no step failed.
+
+    A log is taken to end in failure, unless it shows the end of its job or that goes on in another file.
+    """
     step = _Step(book, floor=0)
     position = 0
+    annotated: Clue | None = None  # from the first step that was marked with an error, yet passed
     for block in blocks:
         while line := book.find(step.wanted(), block, max(block.start, position - block.offset)):
             clue = book.read(line)
             position = line.end_position + 1
-            if clue.role not in _FRAME:
+            if clue.role not in _FRAME or clue.test:
                 step.see(clue)
+                if clue.role is Role.TEST_PASSED:
+                    position = step.skip_passed_tests(line).end_position + 1
             elif clue.role in (Role.STEP_FAILED, Role.STEP_STOPPED):
                 return step.failed_at(clue)
-            elif step.annotation and not step.is_script:  # an action has no exit code to report
-                return step.verdict(line) or step.annotation
+            elif clue.role is Role.CLEAN_UP:
+                step.end = step.end or line
+            elif step.is_failed_action:
+                return step.verdict(line)
             elif clue.role is Role.JOB_END:
-                return None
+                annotated = annotated or step.annotation
+                return annotated and annotated.in_doubt("no step is marked as failed")
             elif following := _Step.starting_at(clue, book):
+                annotated = annotated or step.annotation
                 step, position = following, following.floor
+    if job_goes_on and not step.is_failed_action:
+        return None
     end = len(block.flat) + 1
     return step.verdict(Line(block, end, end))
+
+
+def _is_runner_lost(clue: Clue) -> bool:
+    return clue.role is Role.STEP_FAILED and clue.cause is Cause.INFRASTRUCTURE
 
 
 class _Step:
@@ -46,9 +65,11 @@ class _Step:
         self, book: Rulebook, floor: int, commands: Sequence[str] = (), *, is_script: bool = False
     ) -> None:
         self.floor = floor
-        self.is_script = is_script
+        self.end: Line | None = None  # where its output ended, if that is before its result
+        self._is_script = is_script
         self.annotation: Clue | None = None
         self._book = book
+        self._skipped_in: int | None = None  # the offset of a block
         self._commands = commands
         self._suspects = Suspects(book, floor)
         self._tests: dict[str, Suspects] = {}  # ctest interleaves the output of those that are running
@@ -56,31 +77,45 @@ class _Step:
     @classmethod
     def starting_at(cls, start: Clue, book: Rulebook) -> "_Step | None":
         """GitHub prints a step's script and inputs first. They are no output, whatever they say."""
+        if start.text.startswith(_TRAVIS_STEP):  # scripts print this too, but then no command follows
+            command = next(start.line.after(), start.line).text
+            return cls(book, start.line.end_position + 1, [command]) if command.startswith("$ ") else None
         if not start.text.startswith(_GITHUB_STEP):
             return cls(book, start.line.end_position + 1)
-        header: list[str] = []
-        for line in islice(start.line.after(), _HEADER_LINES):
-            if (text := line.text).startswith("##["):
-                break
-            header.append(text)
-        else:
-            return None
-        floor, title = line.end_position + 1, start.text.removeprefix(_GITHUB_STEP)
-        if text != "##[endgroup]":
-            return None
-        for length, text in enumerate(header):
-            if text.startswith("shell: "):
-                return cls(book, floor, header[:length] or [title], is_script=True)
-        # Otherwise a script has opened a group of its own, with a name such as "Run tests".
-        return cls(book, floor, [title]) if not header or header[0] in ("with:", "env:") else None
+        title = start.text.removeprefix(_GITHUB_STEP)
+        header = [
+            *takewhile(
+                lambda line: not line.text.startswith("##["), islice(start.line.after(), _HEADER_LINES)
+            )
+        ]
+        last = header[-1] if header else start.line
+        closer = next(last.after(), last)
+        if closer.text != "##[endgroup]":
+            return cls(book, start.line.end_position + 1, [title], is_script=True)
+        texts, floor = [line.text for line in header], closer.end_position + 1
+        script = [*takewhile(lambda text: not text.startswith("shell: "), texts)]
+        if script != texts or script[:1] == [title]:
+            return cls(book, floor, script or [title], is_script=True)
+        if not texts or texts[0] in ("with:", "env:"):
+            return cls(book, floor, [title])
+        return None  # a script has opened a group of its own, with a name such as "Run tests"
+
+    @property
+    def is_failed_action(self) -> bool:
+        """An action reports no exit code. A script does, and may print annotations and still pass."""
+        return self.annotation is not None and not self._is_script
 
     def wanted(self) -> frozenset[Role]:
+        if self.end:
+            return _ENDINGS
         roles = _FRAME | self._suspects.wanted()
         if self._tests and not self._suspects.decided:
             roles |= EVERYTHING
         return roles if self.annotation else roles | {Role.ANNOTATION}
 
     def see(self, clue: Clue) -> None:
+        if self.end:
+            return
         if clue.text.startswith(ANNOTATED):
             self.annotation = self.annotation or clue
         if clue.test is not None:
@@ -94,8 +129,28 @@ class _Step:
                 self._suspects.adopt(test)
         self._suspects.see(clue)
 
+    def skip_passed_tests(self, passed: Line) -> Line:
+        """The block's last test that passed, if no failure is in sight, or else `passed` itself.
+
+        Some suites print an error in every test, and weighing each of those would take fifty times longer.
+        """
+        block = passed.block
+        if self._skipped_in == block.offset or block.end == len(block.flat):
+            return passed
+        self._skipped_in = block.offset
+        if any(test.saw_failure for test in self._tests.values()):
+            return passed
+        if self._book.in_sight(_FRAME | FAILURES | {Role.ANNOTATION}, passed):
+            return passed
+        for line in islice(Line(block, block.end, block.end).before(), _LINES_OF_A_TEST):
+            if line.start > passed.start and self._book.read(line).role is Role.TEST_PASSED:
+                self._tests.clear()
+                return line
+        return passed
+
     def verdict(self, end: Line) -> Clue | None:
-        found = self._suspects.verdict(end)
+        end = self.end or end
+        found = self._suspects.verdict(end) or self.annotation
         if found and found.cause is Cause.CODE:
             return found
         unfinished = (test.verdict(end) for test in self._tests.values())
@@ -103,8 +158,11 @@ class _Step:
 
     def failed_at(self, end: Clue) -> Clue:
         found = self.verdict(end.line)
+        # A runner that shuts down may first report the death of the step.
+        following = map(self._book.read, islice(end.line.after(), 2))
+        end = next((clue for clue in following if _is_runner_lost(clue)), end)
         is_sure = found and found.cause is Cause.CODE and found.role in (Role.DIAGNOSTIC, Role.TEST_FAILED)
-        if not is_sure and end.cause is Cause.INFRASTRUCTURE and not (found and found.cause is end.cause):
+        if not is_sure and _is_runner_lost(end) and not (found and found.cause is end.cause):
             return end.because("no error in the code comes before it")
         if end.role is Role.STEP_STOPPED and not is_sure and not (found and found.role is Role.OUTAGE):
             return self._hang(end)
@@ -114,7 +172,7 @@ class _Step:
 
     def _hang(self, end: Clue) -> Clue:
         """Only a step that was doing nothing but wait on the machine or the network is excused."""
-        last = next(iter(Tail(self._book, end.line, self.floor).clues), None)
+        last = next(iter(Tail(self._book, self.end or end.line, self.floor).clues), None)
         waits = [wait_rule(command) for command in self._commands if not _IDLE_COMMAND.match(command)]
         wait = (last and wait_rule(last.text)) or (waits[-1] if waits and all(waits) else None)
         if wait:

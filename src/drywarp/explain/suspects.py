@@ -1,5 +1,6 @@
 """Weighs the lines of one step, or of one test, as they stream past."""
 
+from itertools import islice
 from typing import Final
 
 from drywarp.explain.lines import Line
@@ -7,12 +8,13 @@ from drywarp.explain.rule import Cause, Role
 from drywarp.explain.rulebook import Clue, Rulebook
 from drywarp.explain.tail import ERRORS, Tail
 
-_FAULTS: Final = frozenset({Role.DIAGNOSTIC, Role.OUTAGE, Role.ERROR})
-_FAILURES: Final = frozenset({Role.TEST_FAILED, Role.REPORT, Role.OPENING, Role.CLOSING})
+_FAULTS: Final = frozenset({Role.DIAGNOSTIC, Role.OUTAGE, Role.EXCEPTION, Role.ERROR})
+FAILURES: Final = frozenset({Role.TEST_FAILED, Role.REPORT, Role.OPENING, Role.CLOSING})
 _ACQUITTALS: Final = frozenset({Role.BOUNDARY, Role.TEST_PASSED})
-EVERYTHING: Final = _FAULTS | _FAILURES | _ACQUITTALS
+EVERYTHING: Final = _FAULTS | FAILURES | _ACQUITTALS
 
-_HINT_LINES: Final = 20
+_NEARBY: Final = 20  # lines
+_MESSAGE: Final = 6  # lines below a headline that belong to it
 
 
 class Suspects:
@@ -32,17 +34,21 @@ class Suspects:
     def decided(self) -> bool:
         return self._settled is not None and self._settled.cause is Cause.CODE
 
+    @property
+    def saw_failure(self) -> bool:
+        return bool(self._settled or self._failed_test or self._opening)
+
     def wanted(self) -> frozenset[Role]:
         """The roles that could change the verdict. Searching for no others keeps any log quick."""
         if self.decided:
             return frozenset()
         if self._failed_test and not self._in_report:
             return frozenset({Role.REPORT})
-        roles = (
-            _FAILURES if Role.DIAGNOSTIC in self._pending else _FAILURES | _FAULTS.difference(self._pending)
-        )
-        if self._settled:
-            roles -= {Role.OPENING, Role.CLOSING} if not self._pending else set()
+        roles = FAILURES
+        if Role.DIAGNOSTIC not in self._pending:
+            roles |= _FAULTS.difference(self._pending)
+        if self._settled and not self._pending:
+            roles -= {Role.OPENING, Role.CLOSING}
         if self._pending or self._in_report or self._settled_on_outage():
             roles |= _ACQUITTALS
         return roles | {Role.PROGRESS} if self._opening else roles
@@ -51,11 +57,13 @@ class Suspects:
         if clue.role not in self.wanted():
             return
         match clue.role:
-            case Role.DIAGNOSTIC | Role.OUTAGE if self._in_report:
+            case Role.DIAGNOSTIC | Role.OUTAGE | Role.EXCEPTION if self._in_report:
                 self._failed_test, self._in_report = None, False
                 self._settle(_from_failed_test(clue), final=True)
-            case Role.DIAGNOSTIC | Role.OUTAGE | Role.ERROR:
+            case Role.DIAGNOSTIC | Role.OUTAGE | Role.EXCEPTION | Role.ERROR:
                 self._pending[clue.role] = self._first_attempt(clue)
+                if self._in_report and clue.cause is Cause.CODE:  # it says more than "failed" does
+                    self._failed_test = _from_failed_test(clue)
             case Role.TEST_FAILED:
                 self._fail_test(clue)
             case Role.TEST_PASSED:
@@ -71,20 +79,21 @@ class Suspects:
     def adopt(self, test: "Suspects") -> None:
         """Takes on what a test printed, now that it has failed."""
         self._pending = dict(test._pending)
-        if found := test._settled or test._failed_test:
-            self._pending[Role.DIAGNOSTIC] = found
+        if found := test._settled or test._failed_test or test._pending.get(Role.ERROR):
+            self._pending.setdefault(Role.EXCEPTION if found.role is Role.ERROR else Role.DIAGNOSTIC, found)
 
     def verdict(self, end: Line) -> Clue | None:
         """The best line, given that the step failed at `end`."""
         if not self.decided:
-            self._settle(self._judge(end))
+            self._settle(self._judge(end) or self._opening)
         return self._settled
 
     def _fail_test(self, clue: Clue) -> None:
         if fault := self._pending.get(Role.DIAGNOSTIC) or self._pending.get(Role.OUTAGE):
             self._settle(_from_failed_test(fault), final=True)
         else:
-            self._failed_test, self._in_report = self._failed_test or clue, True
+            self._failed_test = self._failed_test or self._pending.get(Role.EXCEPTION) or clue
+            self._in_report = True
         self._pending = {}
 
     def _close(self, clue: Clue) -> None:
@@ -117,46 +126,68 @@ class Suspects:
         if clue is None:
             return
         earlier = self._settled
-        in_code = clue.cause is Cause.CODE and clue.role is not Role.SYMPTOM
+        in_code = clue.cause is Cause.CODE and clue.role not in (Role.SYMPTOM, Role.FALLOUT)
         if earlier is None or in_code or (earlier.role not in _FAULTS and clue.role in _FAULTS):
             self._settled = clue
         elif final and self._settled_on_outage():
             self._settled = earlier.in_doubt(f"a test fails too, at line {clue.line.number:,}")
 
     def _judge(self, end: Line) -> Clue | None:
-        if sure := self._failed_test or self._pending.get(Role.DIAGNOSTIC):
-            return sure
+        """The best line of the output up to `end`, from the strongest evidence to the weakest."""
+        if self._failed_test:
+            return self._failed_test
+        if diagnostic := self._pending.get(Role.DIAGNOSTIC):
+            return self._innermost(diagnostic)
         tail = Tail(self._book, end, self._floor)
         survived = self._survived.get(Role.DIAGNOSTIC)
         if outage := self._pending.get(Role.OUTAGE):
             return _weigh_outage(outage, tail, survived)
-        if error := tail.last_burst(ERRORS) or survived:
-            return error
-        if hint := tail.last_burst({Role.HINT}, within=_HINT_LINES):
+        if exception := tail.last_burst({Role.EXCEPTION}, within=_NEARBY) or tail.raised():
+            return exception
+        first_error = self._pending.get(Role.ERROR)
+        if error := tail.last_burst(ERRORS):
+            return first_error if first_error and tail.starts_with(error) else error
+        if earlier := self._pending.get(Role.EXCEPTION) or survived:
+            return earlier
+        if hint := tail.last_burst({Role.HINT}, within=_NEARBY):
             return hint
-        if distant := self._pending.get(Role.ERROR):
-            return distant.in_doubt("much output follows it")
+        if first_error:
+            return first_error.in_doubt("much output follows it")
         if last := next(iter(tail.spoken or tail.clues), None):
-            return last._replace(rule=None, role=None).in_doubt(
-                "no rule knows an error here: this is the last output"
-            )
+            reason = "no rule knows an error here, and this is the last output"
+            return last._replace(rule=None, role=None).in_doubt(reason)
         return None
+
+    def _innermost(self, diagnostic: Clue) -> Clue:
+        """A build tool's error may only pass on that of a script just above, or of a download just below."""
+        if diagnostic.from_project:
+            return diagnostic
+        if Role.EXCEPTION in self._pending:
+            above = Tail(self._book, diagnostic.line, self._floor)
+            if exception := above.last_burst({Role.EXCEPTION}, within=1):
+                return exception
+        if diagnostic.text.endswith("(file):"):
+            message = map(self._book.read, islice(diagnostic.line.after(), _MESSAGE))
+            return next((clue for clue in message if clue.role is Role.OUTAGE), diagnostic)
+        return diagnostic
 
 
 def _from_failed_test(clue: Clue) -> Clue:
-    if clue.cause is Cause.INFRASTRUCTURE and not (clue.rule and clue.rule.from_project):
+    if clue.cause is Cause.INFRASTRUCTURE and not clue.from_project:
         return clue.in_doubt("a failed test printed it, and tests provoke such errors on purpose")
     return clue.because("its test failed")
 
 
 def _weigh_outage(outage: Clue, tail: Tail, survived: Clue | None) -> Clue:
     """A wrong "infrastructure" gets a bug merged, so the outage must account for all that follows it."""
-    if outage.rule and outage.rule.from_project:
+    if outage.from_project:
         return outage
     if survived:
         return outage.in_doubt(f"line {survived.line.number:,} shows an error in the code too")
     if other := tail.unexplained_by(outage):
-        if other.role is Role.ERROR:
+        if other.role is Role.EXCEPTION:
+            return other
+        if other.role in (Role.ERROR, Role.SYMPTOM):
             return other.in_doubt(f"it may follow from the outage at line {outage.line.number:,}")
         return outage.in_doubt(f"the step went on, to line {other.line.number:,}")
     return outage.because("no error in the code comes with it")

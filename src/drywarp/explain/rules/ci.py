@@ -8,12 +8,13 @@ _start = Family(Role.STEP_START)
 _failed = Family(Role.STEP_FAILED)
 _stopped = Family(Role.STEP_STOPPED)
 _lost = Family(Role.STEP_FAILED, Cause.INFRASTRUCTURE)
+_clean_up = Family(Role.CLEAN_UP)
 _end = Family(Role.JOB_END)
 
 RULES: Final = (
     _lost(
         "runner-lost",
-        r"^The runner has received a shutdown signal",
+        r"^(Error: )?The runner has received a shutdown signal",
         r"^The (self-hosted |hosted )?runner.* lost communication with the server",
         r"^The hosted runner encountered an error",
         r"^We stopped hearing from agent",
@@ -39,7 +40,7 @@ RULES: Final = (
     ),
     _stopped(
         "cancelled",
-        r"^The [Oo]peration was canceled\.",
+        r"^(Error: )?The [Oo]peration was canceled\.",
         r"^ERROR: Job failed: canceled",
         example="##[error]The operation was canceled.",
         summary="the step was cancelled or timed out",
@@ -54,6 +55,7 @@ RULES: Final = (
     _failed(
         "github-failed",
         r"^(Error: )?Process completed with exit code [1-9]",
+        r"^Executing the custom container implementation failed",  # follows any failure, and proves nothing
         example="##[error]Process completed with exit code 2.",
     ),
     _end("github-end", r"^Cleaning up orphan processes", example="Cleaning up orphan processes"),
@@ -66,7 +68,9 @@ RULES: Final = (
     _failed(
         "travis-failed",
         r'^The command ".*" (failed and )?exited with [1-9]',
-        r'" (exited with [1-9]\d*\.\s*$|failed and exited with \d+ during )',  # a command of many lines
+        r'" (exited with [1-9]\d*\.$|failed and exited with \d+ during )',  # a command of many lines
+        r"^travis_fold:start:after_failure",
+        r"^Done\. Your build exited with [1-9]",
         example='The command "make" exited with 2.',
     ),
     _end("travis-end", r"^Done\. Your build exited with 0", example="Done. Your build exited with 0."),
@@ -75,15 +79,15 @@ RULES: Final = (
         r'^Executing "(step|build)_script" stage',
         example='Executing "step_script" stage of the job script',
     ),
-    # GitLab tidies up before it gives the exit code.
-    _failed(
-        "gitlab-failed",
-        r"^ERROR: Job failed",
-        r"^Uploading artifacts for failed job",
+    _clean_up(
+        "gitlab-clean-up",
         r"^Running after[_ ]script",
-        example="ERROR: Job failed: exit code 1",
+        r"^(Uploading artifacts|Saving cache) for \w+ job",
+        r"^Cleaning up (project directory|file based)",
+        example="Running after_script",
     ),
-    _end("gitlab-end", r"^Job succeeded\s*$", example="Job succeeded"),
+    _failed("gitlab-failed", r"^ERROR: Job failed", example="ERROR: Job failed: exit code 1"),
+    _end("gitlab-end", r"^Job succeeded$", example="Job succeeded"),
     _start("azure-step", r"^##\[section\](Starting|Finishing): ", example="##[section]Starting: Build"),
     _failed(
         "azure-failed",
@@ -95,10 +99,15 @@ RULES: Final = (
         r"^ERROR: script returned exit code",
         r"^Build step '.*' marked build as failure",
         r'^Stage ".*" skipped due to earlier failure',
-        r"^\[Pipeline\] \{ \(Declarative: Post Actions\)",
         r"^Finished: FAILURE",
         example="ERROR: script returned exit code 2",
     ),
+    _clean_up(
+        "jenkins-clean-up",
+        r"^\[Pipeline\] \{ \(Declarative: Post Actions\)",
+        example="[Pipeline] { (Declarative: Post Actions)",
+    ),
+    _end("jenkins-end", r"^Finished: SUCCESS$", example="Finished: SUCCESS"),
     _failed(
         "command-failed",
         r"^Exited with code (exit status )?[1-9]",

@@ -10,15 +10,18 @@ _unclear = Family(Role.ERROR)
 _hint = Family(Role.HINT)
 _annotation = Family(Role.ANNOTATION)
 
+_COMPLAINT: Final = r"^\s*(\S+: )?(?i:error|fatal): .*"
+
 RULES: Final = (
     _error(
         "signal",
-        r"^\s*(\S+: line \d+: +\d+ )?(Segmentation fault|Aborted|Illegal instruction|Floating point exception|Bus error)( +\S|$)",
+        r"^\s*(\S+: line \d+: +\d+ )?(Segmentation fault|Aborted|Bus error)( +\S|$)",
+        r"^\s*(\S+: line \d+: +\d+ )?(Illegal instruction|Floating point exception)",
         example="run.sh: line 3:   412 Segmentation fault      ./bench",
     ),
     _symptom(
         "missing-command",
-        r": (command )?not found\s*$",
+        r": (command )?not found$",
         r": Command not found",
         r"is not recognized as (an internal|the name)",
         r": bad interpreter",
@@ -27,12 +30,12 @@ RULES: Final = (
     _symptom(
         "missing-file",
         r": No such file or directory",
-        r"^\S+: .*: (Permission denied|Is a directory|Not a directory|File exists)\s*$",
+        r"^\S+: .*: (Permission denied|Is a directory|Not a directory|File exists)$",
         example="cp: cannot stat 'build/libtiles.so': No such file or directory",
     ),
     _error(
         "bad-usage",
-        r"(?i:^\s*(\S+: )+(unrecogni[sz]ed|unknown|invalid|illegal|bad) (option|argument|flag|command))",
+        r"^\s*(\S+: )+(?i:(unrecogni[sz]ed|unknown|invalid|illegal|bad) (option|argument|flag|command))",
         r"^(?i:unknown (option|argument))",
         r"^flag provided but not defined",
         example="tar: unrecognized option '--fast'",
@@ -42,23 +45,29 @@ RULES: Final = (
         r"The requested URL returned error: 404",
         r"ERROR 404: ",
         r"WARNING: \d+ computed checksums? did NOT",
-        r"^\S+: FAILED\s*$",
+        r"^\S+: FAILED$",
         example="curl: (22) The requested URL returned error: 404",
     ),
     _unclear(
         "access-error",
-        r"(?i:^\s*(\S+: )?(error|fatal)\b.*(network|connect|download|timed? ?out|unauthorized|forbidden|authenticat|credential|could not read username|certificate|unable to access))",
+        rf"{_COMPLAINT}(?i:network|connect|download|timed? ?out|certificate|unable to access)",
+        rf"{_COMPLAINT}(?i:unauthorized|forbidden|authenticat|credential|could not read username)",
         example="fatal: Authentication failed for 'https://example.org/tiles.git/'",
     ),
     _error(
         "error",
-        r"^\s*(\S+: )?(error|Error|ERROR|fatal|FATAL|[Ff]atal [Ee]rror)( ?\[[\w-]+\]| [A-Z]+\d+)?: +\S",
+        r"^\s*(\S+: )?(error|Error|ERROR|fatal|FATAL|[Ff]atal [Ee]rror)( ?\[[\w-]+\]| [A-Z]+\d+)?: +[^\s|]",
         r"^E: \S",
         r"^\[ERROR\] Failed to execute goal",
         r"^\S.* at \S+ line \d+(, <\w+> line \d+)?\.$",
         r"^ERROR in \S",
         r"^! (LaTeX Error|Undefined control)",
         example="error: unknown profile 'fast'",
+    ),
+    _symptom(
+        "source-location",
+        r"^\s*(\S+: ?)?[\w./-]+\.[A-Za-z]\w*:\d+(:\d+)?: \S",
+        example="grid.pyx:2:11: undeclared name not builtin: blocks",
     ),
     _annotation("annotation", r"^##\[error\]", example="##[error]No files were found with the provided path"),
     _hint(

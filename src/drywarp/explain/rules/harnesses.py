@@ -8,6 +8,7 @@ _started = Family(Role.BOUNDARY)
 _passed = Family(Role.TEST_PASSED)
 _failed = Family(Role.TEST_FAILED, Cause.CODE)
 _report = Family(Role.REPORT)
+_summary = Family(Role.CLOSING, Cause.CODE)
 _assertion = Family(Role.DIAGNOSTIC, Cause.CODE)
 
 RULES: Final = (
@@ -21,7 +22,7 @@ RULES: Final = (
     _started("gtest-started", r"\[ RUN      \] ", example="[ RUN      ] Gemm.Tail"),
     _passed("gtest-passed", r"\[ +(OK|SKIPPED) \] ", example="[       OK ] Gemm.Tail (0 ms)"),
     _failed("gtest-failed", r"\[  FAILED  \] ", example="[  FAILED  ] Gemm.Tail (0 ms)"),
-    _assertion("gtest-failure", r"(:\d+|unknown file): Failure\s*$", example="gemm_test.cc:12: Failure"),
+    _assertion("gtest-failure", r"(:\d+|unknown file): Failure$", example="gemm_test.cc:12: Failure"),
     _assertion(
         "catch-failure",
         r"[:(]\d+\)?: (FAILED:|(FATAL )?ERROR: (CHECK|REQUIRE|test case))",
@@ -35,8 +36,8 @@ RULES: Final = (
     ),
     _failed(
         "pytest-failed",
-        r"::\S.* (FAILED|ERROR)( +\[ *\d+%\])?\s*$",
-        r"^FAILED( +\[ *\d+%\])?\s*$",
+        r"::\S.* (FAILED|ERROR)( +\[ *\d+%\])?$",
+        r"^FAILED( +\[ *\d+%\])?$",
         r"^(\[gw\d+\] \[ *\d+%\] )?(FAILED|ERROR) \S+\.py\b",
         example="FAILED tests/test_grid.py::test_blocks - assert 4 == 5",
     ),
@@ -47,11 +48,15 @@ RULES: Final = (
         example="tests/test_grid.py::test_blocks",
     ),
     _report("pytest-report", r"^=+ (FAILURES|ERRORS) =", example="===== FAILURES ====="),
-    _assertion("pytest-assertion", r"^E +(assert |AssertionError|Failed: )", example="E       assert 4 == 5"),
+    _assertion(
+        "pytest-assertion",
+        r"^E +(assert |AssertionError|Failed: |fixture '.*' not found)",
+        example="E       assert 4 == 5",
+    ),
     _passed(
         "test-passed",
         r" \.\.\. (ok|skipped|ignored|expected failure)\b",
-        r"^\s*ok( \d+\b|\s*$|\s+\S+\s+([\d.]+s|\(cached\)))",
+        r"^\s*ok( \d+\b|$)",
         r"^\s*not ok .*# (TODO|SKIP)",
         r"\.t \.+ ok",
         r"^\s*--- (PASS|SKIP): ",
@@ -63,7 +68,7 @@ RULES: Final = (
     ),
     _failed(
         "test-failed",
-        r" \.\.\. (FAILED|FAIL|ERROR)\s*$",
+        r" \.\.\. (FAILED|FAIL|ERROR)$",
         r"^\s*not ok\b",
         r"^\s*--- FAIL: ",
         r"^ ?(FAIL|XPASS|UNRESOLVED):? +\S",
@@ -71,12 +76,12 @@ RULES: Final = (
         r"^\s*✖ \D",
         r"^\s*✕ ",
         r"<<< (FAILURE|ERROR)!",
-        r"^\S.* > .* FAILED\s*$",
+        r"^\S.* > .* FAILED$",
         r"^\s*\d+/\d+ .* (FAIL|TIMEOUT) +[\d.]+s",
         r"^//\S+ +(FAILED|TIMEOUT) in ",
         r"\*\*\* FAILED \*\*\*",
-        r"^\s*\d+\) (Failure|Error):\s*$",
-        r"^(Failure|Error):\s*$",
+        r"^\s*\d+\) (Failure|Error):$",
+        r"^(Failure|Error):$",
         r"^\s*\[(FAIL|Fail)\] ",
         r"^\s*Failed \S+ \[\d+ m?s\]",
         example="not ok 3 - pads the last tile",
@@ -85,14 +90,14 @@ RULES: Final = (
         "test-started",
         r"^=== RUN ",
         r"^\s*# Subtest: ",
-        r"^running \d+ tests?\s*$",
+        r"^running \d+ tests?$",
         example="=== RUN   TestBlocks",
     ),
     _report(
         "test-report",
-        r"^={70}\s*$",
-        r"^[Ff]ailures:\s*$",
-        r"^\s*\d+ failing\s*$",
+        r"^={70}$",
+        r"^[Ff]ailures:$",
+        r"^\s*\d+ failing$",
         r"^There (was|were) \d+ (failure|error)s?:",
         r"^=+ Test output for ",
         example="failures:",
@@ -108,10 +113,26 @@ RULES: Final = (
         r"^Failed asserting that ",
         r"^\s+\w+_test\.go:\d+: ",
         r"^\s*expect\(.*\)\.\w+",
-        r'^File ".*", line \d+, in \S+$',
+        r'^File ".*", line \d+, in \S+$',  # doctest
+        r"^\s*Error Trace:",
+        r"^\s*\(in test file \S+, line \d+\)",
+        r'\(\d+\): (fatal )?error: in "',
         example="unit: unit.cpp:9: int main(): Assertion `max_error < 1e-5' failed.",
     ),
-    _failed("jest-failed", r"^\s*● [^C]", r"^\s*● .* › ", example="  ● grid › pads the last tile"),
+    _started("jest-console", r"^\s*● Console$", example="  ● Console"),
+    _failed("jest-failed", r"^\s*● \S", example="  ● pads the last tile"),
+    _summary(
+        "tests-failed",
+        r"^\d+% tests passed, [1-9]",
+        r"^=* ?[1-9]\d* failed\b",
+        r"^test result: FAILED",
+        r"^FAILED \((failures|errors)=",
+        r"^Result: FAIL",
+        r"^\s*Tests: +[1-9]\d* failed",
+        r"^\d+ examples?, [1-9]\d* failure",
+        r"^FAIL$",
+        example="80% tests passed, 1 tests failed out of 5",
+    ),
     _assertion(
         "no-tests",
         r"^No tests were found!!!",

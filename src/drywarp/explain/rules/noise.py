@@ -12,7 +12,8 @@ QUOTATIONS: Final = (
     _noise(
         "source-excerpt",
         r"^\s*\d* +\|( |$)",
-        r"^\s*\d+ \| ",
+        r"^\s*>? ?\d+ \| ",
+        r'^\s+[\w:.]+ ?\(.*"\)+;$',
         r"^\s*>? *(raise|throw|return|print\w*|echo|assert)[ (]",
         example='   12 |   puts("error: No space left on device");',
     ),
@@ -49,12 +50,14 @@ QUOTATIONS: Final = (
         r"^ \* \[new ",
         example="HEAD is now at 4be91c2 Fix error: tile",
     ),
+    _boundary(
+        "ignored-by-make", r"Error \d+ \(ignored\)", example="make: [Makefile:3: clean] Error 1 (ignored)"
+    ),
     _noise(
         "ignored",
-        r"Error \d+ \(ignored\)",
         r"^\s*Exception ignored ",
-        r"\((expected|ignored|non-fatal)\)\s*$",
-        example="make: [Makefile:3: clean] Error 1 (ignored)",
+        r"\((expected|ignored|non-fatal)\)$",
+        example="ERROR: invalid tile size (expected)",
     ),
     _noise(
         "optional-service",
@@ -122,8 +125,8 @@ RULES: Final = (
         r"^section_(start|end):",
         r"^##\[(end)?group\]",
         r"^##\[debug\]",
+        r"shell_session_update: command not found",  # Travis on macOS, in every job
         r"^\[Pipeline\] ",
-        r"^Cleaning up (project directory|file based)",
         r"^\S*make(\[\d+\])?: (Entering|Leaving) directory",
         r"^\s*[-=_*#~{}\[\]() ]+$",
         example="make[1]: Leaving directory '/src'",
@@ -136,7 +139,7 @@ RULES: Final = (
         r"^See also \"",
         r"^\s*For more information",
         r"^(Try|Run|See|Use) .*(--help|--verbose|for (more|details))",
-        r"^Caused by:\s*$",
+        r"^Caused by:$",
         example="Try 'tar --help' for more information.",
     ),
 )

@@ -6,27 +6,29 @@ from drywarp.explain.rule import Cause, Family, Role
 
 _outage = Family(Role.OUTAGE, Cause.INFRASTRUCTURE)
 _wait = Family(Role.WAIT, Cause.INFRASTRUCTURE)
-_lookalike = Family(Role.DIAGNOSTIC, Cause.CODE)
 _either = Family(Role.ERROR)
 
 _LAUNCHER: Final = r"^\s*(\++ |\$ |\[command\])?((sudo|timeout|\d+[sm]?|python3?|bash|sh) )*(\S*/)?"
 _ALONE: Final = r"( [^;&|]*)?(\|\| true|\| *(grep|head|tee) [^;&]*)?$"
 
-RULES: Final = (
-    _lookalike(
-        "quoted-by-compiler",
-        r"error: (#error|static.assert)",
-        r"error: .*(undeclared|not declared|expected .* before)",
-        example='a.c:1:2: error: #error "write: No space left on device"',
+WRITE_FAILURES: Final = (
+    _outage(
+        "disk-full-in-compiler",
+        r"^[^']*rror: (error |can't |cannot |when )?(writ|clos|open).*: '?No space left on device'?$",
+        example="gemm.cc:9:1: fatal error: error writing to /tmp/cc1.s: No space left on device",
+        summary="the disk is full",
     ),
+)
+
+RULES: Final = (
     _either(
         "local-service",
-        r"(?i:(connect|connection|host=|access).*(localhost|127\.0\.0\.1|\[::1\]).*(refused|timed out|reset|connect))",
+        r"(?i:(connect to|host='|dial tcp|unable to access '\w+://) ?(localhost|127\.0\.0\.1|\[::1\]))",
         example="curl: (7) Failed to connect to localhost port 8080: Connection refused",
     ),
     _outage(
         "disk-full",
-        r"[:\]] +(?i:no space left on device|disk quota exceeded)($|[.:,]| \(os error| @ |\)|'$|\s+$)",
+        r"[:\]] +(?i:no space left on device|disk quota exceeded)($|[.:,)]| \(os error| @ )",
         r"\((No space left on device)\)",
         r"ENOSPC: no space",
         r"^npm (ERR!|error) code ENOSPC",
@@ -71,7 +73,7 @@ RULES: Final = (
         r"[:\]] Name or service not known",
         r"getaddrinfo (ENOTFOUND|EAI_AGAIN)",
         r"^npm (ERR!|error) code (ENOTFOUND|EAI_AGAIN)",
-        r"UnknownHostException",
+        r"java\.net\.UnknownHostException: ",
         r": Unknown host\b",
         r"dial tcp: lookup .*(no such host|i/o timeout|server misbehaving)",
         r"failed to lookup address information",
@@ -90,7 +92,9 @@ RULES: Final = (
         r"dial tcp \S+ (i/o timeout|connect: )",
         r"^npm (ERR!|error) code (ETIMEDOUT|ECONNRESET|ERR_SOCKET_TIMEOUT|E50[234])",
         r"ConnectionPool\(host=.*(Read timed out|ConnectTimeoutError)",
-        r"(unable to access|Failed to fetch|Could not transfer|Error downloading) .*(timed out|reset by peer|recv error|Could not connect)",
+        r"(unable to access|Failed to fetch|Error downloading) .*(timed out|reset by peer|recv error)",
+        r"Could not transfer artifact .*(timed out|Connection reset)",
+        r"^\s*(Could not|Unable to) connect to [\w.-]+:(80|443|http)",
         r"^fatal: early EOF",
         r"CondaHTTPError: HTTP (000|5\d\d)",
         example="error: RPC failed; curl 56 Recv failure: Connection reset by peer",
@@ -102,7 +106,8 @@ RULES: Final = (
         r"\bERROR (50[0234]|429): [A-Z]",
         r"toomanyrequests: ",
         r"API rate limit exceeded",
-        r"(Failed to fetch|Could not transfer|Error downloading|Failed to download|unexpected HTTP status).*[ :](50[0234]|429)\b",
+        r"(Failed to (fetch|download)|Could not transfer|Error downloading) .* (50[0234]|429),? +[A-Za-z]",
+        r"unexpected HTTP status: 5\d\d",
         r"HTTP [Ee]rror (50[234]|429)\b",
         example="curl: (22) The requested URL returned error: 503",
         summary="a server failed",
@@ -142,7 +147,8 @@ WAITS: Final = (
     ),
     _wait(
         "gpu-probe-hang",
-        rf"{_LAUNCHER}(nvidia-smi|rocm-smi|amd-smi|rocminfo|rocm_agent_enumerator|clinfo|sycl-ls|xpu-smi|hipInfo){_ALONE}",
+        rf"{_LAUNCHER}((nvidia|rocm|amd|xpu)-smi|rocminfo|rocm_agent_enumerator|clinfo|sycl-ls){_ALONE}",
+        rf"{_LAUNCHER}(\w+[-_])?(gpu[-_](check|probe|info|health)|check[-_]gpus?)\.(sh|py){_ALONE}",
         r"^ROCk module .*is loaded$",
         example="+ timeout 600 rocminfo",
         summary="the GPU check hung",

@@ -5,23 +5,14 @@ from typing import Final
 from drywarp.explain.rule import Cause, Family, Role
 
 _code = Family(Role.DIAGNOSTIC, Cause.CODE)
+_exception = Family(Role.EXCEPTION, Cause.CODE)
+_lint = Family(Role.ERROR, Cause.CODE)
 _either = Family(Role.ERROR)
 
-RULES: Final = (
-    # The machine or the program may be at fault, so these must come before the shapes that they share.
-    _either(
-        "resource-trouble",
-        r"(?i:(error|exception)\b.*(out of memory|cannot allocate memory|too many open files|no space left|read-only file system))",
-        r"(?i:(error|exception|fatal)\b.*(connection (refused|reset|timed out|aborted)|max retries exceeded))",
-        r"(?i:no (cuda|rocm)-capable device|hipErrorNoDevice|driver version is insufficient|no (cuda|hip) gpus are available)",
-        r"^\s*(\S+: line \d+: +\d+ )?Killed\b",
-        r"^\s*MemoryError",
-        r"OutOfMemoryError",
-        example="RuntimeError: CUDA error: out of memory",
-    ),
+SOURCE_FAULTS: Final = (
     _code(
         "compile-error",
-        r":\d+(:\d+)?:? (fatal |[Ff]atal |internal compiler |syntax |parse )?[Ee]rror( ?\[[\w-]+\]| \w+\d)?:",
+        r":\d+(:\d+)?:? ([Ff]atal |internal compiler |syntax |parse )?[Ee]rror( ?\[[\w-]+\]| \w+\d)?:",
         r"\(\d+(, ?\d+)*\) ?: (fatal |catastrophic )?[Ee]rror\b",
         r":\d+:\d+ - error ",
         r"^\s*error\[\w+\]: ",
@@ -30,8 +21,28 @@ RULES: Final = (
         r"^\s*\S+\.go:\d+:\d+: ",
         r"^\s*<[\w -]+>(:\d+)*: (fatal )?error",
         r", line \d+; (error|fatal) +:",
-        r"^\*\* \(\w+Error\) ",
-        example="gemm.hip:44:9: error: no member named 'k' in 'Tile'",
+        example="gemm.hip:44:9: error: use of undeclared identifier 'tile_k'",
+    ),
+    _exception(
+        "programming-error",
+        r"^(E )?\s*(Name|Type|Key|Index|Value|Attribute|Syntax|Reference|Import|NotImplemented)Error: ",
+        example="KeyError: 'Could not resolve host'",
+    ),
+)
+
+RULES: Final = (
+    # The machine or the program may be at fault, so this comes before the shapes that it shares.
+    _either(
+        "resource-trouble",
+        r"(?i:(error|exception)\b.*(out of memory|cannot allocate memory|too many open files))",
+        r"(?i:(error|exception)\b.*(no space left|read-only file system|max retries exceeded))",
+        r"(?i:(error|exception|fatal)\b.*connection (refused|reset|timed out|aborted))",
+        r"(?i:no (cuda|rocm)-capable device|hipErrorNoDevice)",
+        r"(?i:driver version is insufficient|no (cuda|hip) gpus are available)",
+        r"^\s*(\S+: line \d+: +\d+ )?Killed\b",
+        r"^\s*MemoryError",
+        r"OutOfMemoryError",
+        example="RuntimeError: CUDA error: out of memory",
     ),
     _code(
         "gpu-tool-error",
@@ -44,7 +55,9 @@ RULES: Final = (
         r"undefined reference to ",
         r"multiple definition of ",
         r"\b(ld|ld\.\w+|lld|lld-link|wasm-ld|mold): (error|fatal): ",
-        r"\bld(\.\w+)?: (cannot find|unrecognized|unknown|library .*not found|.*(relocation|undefined|DSO missing|file format not|syntax error|will not fit))",
+        r"\bld(\.\w+)?: (cannot find|unrecognized|unknown|library .*not found)",
+        r"\bld(\.\w+)?:.*(relocation .* can ?not be used|DSO missing|file format not|syntax error)",
+        r"\bld(\.\w+)?: .*(will not fit|undefined (symbol|version))",
         r"relocation truncated to fit",
         r"^Undefined symbols for architecture",
         r"^duplicate symbol ",
@@ -53,7 +66,7 @@ RULES: Final = (
     ),
     _code(
         "driver-error",
-        r"^\s*(\S*[/-])?(cc|c\+\+|gcc|g\+\+|gfortran|f951|cc1\w*|clang(\+\+)?|hipcc|icpx|javac)(-[\w.-]+)?: (fatal )?error: ",
+        r"^\s*(\S*[/-])?(g?cc|[cg]\+\+|gfortran|cc1\w*|clang(\+\+)?|hipcc|icpx)(-\S+)?: (fatal )?error: ",
         example="gcc: error: unrecognized command-line option '-mfoo'",
     ),
     _code(
@@ -87,30 +100,35 @@ RULES: Final = (
     ),
     _code(
         "git-error",
-        r"^error: (patch failed|while searching for|corrupt patch|.*: (patch does not apply|does not exist in index|already exists in))",
+        r"^error: (patch failed|while searching for|corrupt patch)",
+        r"^error: .*: (patch does not apply|does not exist in index|already exists in)",
         r"^CONFLICT \(",
         r"^Hunk #\d+ FAILED",
         r"^can't find file to patch",
         r"^patch: \*\*\*\* ",
         r"^error: pathspec ",
-        r"^fatal: (couldn't find remote ref|reference is not a tree|Remote branch .* not found|.*not our ref|invalid reference|No url found for submodule)",
+        r"^fatal: (couldn't find remote ref|reference is not a tree|Remote branch .* not found)",
+        r"^fatal: (.*not our ref|invalid reference|No url found for submodule)",
         example="error: patch failed: src/dnn.cc:6",
     ),
     _code(
         "dependency-error",
-        r"ERROR: (Could not find a version that|Cannot install|Invalid requirement|Could not open requirements|Package .* requires a different)",
-        r"ERROR: .*(is not a supported wheel|does not appear to be a Python project|is not installable|DO NOT MATCH THE HASHES)",
+        r"ERROR: (Could not find a version that|Cannot install|Invalid requirement)",
+        r"ERROR: (Could not open requirements|Package .* requires a different)",
+        r"ERROR: .*(is not a supported wheel|does not appear to be a Python project)",
+        r"ERROR: .*(is not installable|DO NOT MATCH THE HASHES)",
         r"^npm (ERR!|error) (code (E404|ETARGET|ERESOLVE|EJSONPARSE|EUSAGE|EINTEGRITY)|[Mm]issing script)",
         r"^error: (no matching package|failed to select a version|failed to parse manifest)",
-        r"× No solution found",
-        example="ERROR: Cannot install a==1 and b==2 because these package versions have conflicting dependencies.",
+        r" No solution found when resolving",
+        example="ERROR: Invalid requirement: 'tilekit=1.0'",
     ),
     _code(
         "sanitizer",
         r"(ERROR|WARNING): \w+Sanitizer",
         r":\d+:\d+: runtime error: ",
         r"^WARNING: DATA RACE",
-        r"^==\d+== (Invalid (read|write|free)|Conditional jump|Use of uninit|Mismatched free|.* are definitely lost in)",
+        r"^==\d+== (Invalid (read|write|free)|Conditional jump|Use of uninit|Mismatched free)",
+        r"^==\d+== .* are definitely lost in",
         r"^========= (Invalid|Error|Uninitialized|Program hit)",
         r"^Memory access fault by GPU",
         example="==41==ERROR: AddressSanitizer: heap-buffer-overflow on address 0x602000000014",
@@ -124,17 +142,19 @@ RULES: Final = (
         r"^\*\*\* (stack smashing|buffer overflow)",
         r"^Fatal Python error: ",
         r"^(double free or corruption|(free|malloc|munmap_chunk|realloc)\(\): )",
-        r"(?i:(cuda|hip) ?error.*(illegal|invalid (device function|configuration)|no kernel image|device-side assert|misaligned))",
+        r"(?i:(cuda|hip) ?error.*(illegal|invalid (device function|configuration)))",
+        r"(?i:(cuda|hip) ?error.*(no kernel image|device-side assert|misaligned))",
         example="terminate called after throwing an instance of 'std::out_of_range'",
     ),
-    _code(
+    _exception(
         "exception",
-        r"^\s*(\w+\.)*[A-Z]\w*(Error|Exception|NotFound|Expired)( \[\w+\])?(: |\s*$)",
-        r"^\s*Exception: ",
-        r"^E   +\S",
+        r"^(E )?\s*(\w+\.)*[A-Z]\w*(Error|Exception|NotFound|Expired)( \[\w+\])?(: |$)",
+        r"^(E )?\s*Exception: ",
+        r"^E   +[A-Z]\w+(: |$)",
+        r"^\*\* \(\w+Error\) ",
         r"^Exception in thread \"",
         r"^Error( \[\w+\]: |: Cannot find module)",
-        r"^\s*(\w+\.)+(error|[A-Z]\w+): \S",
+        r"^(E )?\s*([a-z_]\w*\.)+(error|[A-Z]\w+): \S",
         r"\.rb:\d+:in .*\([\w:]+(Error|Exception)\)",
         r"^(PHP )?(Fatal|Parse) error: ",
         r"^Error in .* : ",
@@ -146,21 +166,23 @@ RULES: Final = (
         r"^syntax error at .* line \d+",
         r"^Can't locate \S+ in @INC",
         r"^Global symbol .* requires explicit",
-        r": (line )?\d+: ([Ss]yntax error|unexpected EOF|.*(unbound variable|parameter not set|[Bb]ad substitution))",
+        r": (line )?\d+: ([Ss]yntax error|unexpected EOF)",
+        r": (unbound variable|parameter not set|[Bb]ad substitution)$",
         example="build.sh: line 4: ARCH: unbound variable",
     ),
-    _code(
+    _lint(
         "lint",
         r"^\S+:\d+:\d+: [A-Z]+\d{3,4}:? ",
         r"^\s+\d+:\d+ +error  ",
         r"^[Ww]ould reformat:? ",
         r"^Diff in \S+",
-        r"^In \S+ line \d+:\s*$",
+        r"^In \S+ line \d+:$",
         r"^[A-Z]{1,4}\d{3,4} (\[\*\] )?[A-Z`]",
         r"^\S+:\d+:\d+: [CWEF]: ",
         r"^\S+:\d+: \S+ ==> ",
         r"^ERROR: .* Imports are incorrectly",
-        r"\.{5}Failed\s*$",
+        r"\.{5}Failed$",
+        r"^\[warn\] Code style issues",
         example="grid.py:1:8: F401 'os' imported but unused",
     ),
 )

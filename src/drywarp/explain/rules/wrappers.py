@@ -7,8 +7,8 @@ from drywarp.explain.rule import Cause, Family, Role
 _opening = Family(Role.OPENING)
 _closing = Family(Role.CLOSING)
 _wrapper = Family(Role.WRAPPER)
-_symptom = Family(Role.SYMPTOM, Cause.CODE)
-_fallout = Family(Role.SYMPTOM)
+_missing = Family(Role.FALLOUT, Cause.CODE)
+_fallout = Family(Role.FALLOUT)
 _crash = Family(Role.ERROR, Cause.CODE)
 
 RULES: Final = (
@@ -46,7 +46,8 @@ RULES: Final = (
         r"^\s*compilation terminated",
         r"^\s*\d+ (warnings? and \d+ )?errors?( generated| detected|$)",
         r"warnings being treated as errors",
-        r"^error: (aborting due to|linking with|test failed|build failed|failed to run custom build|process didn't exit)",
+        r"^error: (aborting due to|linking with|(doc)?test failed|build failed)",
+        r"^error: (failed to run custom build|process didn't exit)",
         r": in function [`']",
         r"error: ld returned",
         r"lto-wrapper: fatal error",
@@ -55,13 +56,14 @@ RULES: Final = (
     ),
     _wrapper(
         "pip-wrapper",
-        r"error: (subprocess-exited-with-error|metadata-generation-failed|legacy-install-failure|failed-wheel-build)",
+        r"error: (subprocess-exited-with-error|metadata-generation-failed|legacy-install-failure)",
+        r"error: failed-wheel-build",
         r"error: [Cc]ommand .* (failed with exit|returned non-zero)",
         r"(ERROR: )?Failed (building wheel|to build)\b",
-        r"^\s*(×|│|╰─>) .*(successfully|exit code|output|package|above)",
+        r"^\s*(\xc3\x97|│|╰─>) .*(successfully|exit code|output|package|above)",
         r"ERROR: Command errored out",
         r"finished with status 'error'",
-        r"^ERROR (Backend subprocess|: InvocationError)",
+        r"^ERROR Backend subprocess",
         r"^ERROR: InvocationError",
         r"^\s*(subprocess\.)?CalledProcessError",
         r"^\s*\S+\.(CompileError|DistutilsExecError): command",
@@ -74,12 +76,14 @@ RULES: Final = (
         r"^FAILED: Build did NOT",
         r"^ERROR: (Analysis of target|An error occurred during the fetch|Couldn't start the build)",
         r"^ERROR: .*Traceback \(most recent",
-        r"^ERROR: \S+ in \w+ rule \S+ ?$",
+        r"^ERROR: \S+ (in|fetching) \w+ rule ",
+        r"^ERROR: .* which failed to fetch",
         example="ERROR: /src/BUILD:1:10: Compiling a.cc failed: (Exit 1): gcc failed",
     ),
     _wrapper(
         "npm-wrapper",
-        r"^npm (ERR!|error)( (code (\d+|ELIFECYCLE)|errno|path|command|syscall|network|Exit status|Failed at|This is|A complete log|Lifecycle|Test failed|workspace|location|Log files|You can rerun| )|\s*$)",
+        r"^npm (ERR!|error)($|  | code (\d+|ELIFECYCLE)| (errno|path|command|syscall|network|workspace) )",
+        r"^npm (ERR!|error) (Exit status|Failed at|This is|A complete log|Lifecycle|Test failed|Log files)",
         r"^npm (ERR!|error) \S+@\S+ \S+: `",
         r"^error Command failed with exit code",
         r"^\s*ELIFECYCLE ",
@@ -91,22 +95,22 @@ RULES: Final = (
         r"^FAILURE: Build failed",
         r"^> Task \S+ FAILED",
         r"^Execution failed for task",
-        r"^\[ERROR\]( (COMPILATION ERROR|-> \[Help|To see the full|Re-run Maven|For more information|\[Help \d|After correcting)|\s*$)",
+        r"^\[ERROR\]($| COMPILATION ERROR| (-> )?\[Help)",
+        r"^\[ERROR\] (To see the full|Re-run Maven|For more information|After correcting)",
         example="[ERROR] COMPILATION ERROR :",
     ),
     _wrapper(
         "runner-wrapper",
-        r"Executing the custom container implementation failed",
         r"failed to run script step",
         r"The process '.*' failed with exit code",
         r"process \".*\" did not complete successfully",
         r"^The command '.*' returned a non-zero code",
-        r"^(\w+: )?[Ee]xit (status|code):? \d+\s*$",
+        r"^(\w+: )?[Ee]xit (status|code):? \d+$",
         r"^Errors while running CTest",
         r"^The command .* failed \d times",
-        example="##[error]Executing the custom container implementation failed.",
+        example="##[error]The process '/usr/bin/git' failed with exit code 128",
     ),
-    _symptom(
+    _missing(
         "package-not-found",
         r"Could not find a version that satisfies .*\(from versions: none\)",
         r"ERROR: No matching distribution found",
@@ -117,10 +121,12 @@ RULES: Final = (
     _fallout(
         "transfer-failed",
         r"CMake Error at \S*(FetchContent|ExternalProject|-stamp/|-gitclone|-subbuild|download-)",
-        r"^fatal: (Could not read from remote|the remote end hung up|The remote end hung up|\S*index-pack|fetch-pack|clone of|unable to write|write error)",
+        r"^fatal: (Could not read from remote|[Tt]he remote end hung up|clone of)",
+        r"^fatal: (\S*index-pack|fetch-pack|unable to write|write error)",
         r"^(E|W): (Unable to fetch some|Some index files)",
         r"^error: (failed to (get|download|fetch|load source|write)|\d+ bytes of body)",
-        r"^(tar|gzip|xz): .*(Error is not recoverable|Exiting with failure|Child returned|unexpected end of file|not in gzip format)",
+        r"^tar.*: (Error is not recoverable|Exiting with failure|Child returned)",
+        r"^(gzip|xz): .*(unexpected end of file|not in gzip format)",
         r"^ERROR: .*Error downloading",
         r"^fetch-pack: unexpected disconnect",
         example="fatal: Could not read from remote repository.",
