@@ -13,7 +13,7 @@ PLAIN = f"--- a/a.c\n+++ b/a.c\n{HUNK}"
 MAIL = "From: Test Author <author@example.com>\nSubject: [PATCH] Fix a\n"
 FORMS = {
     "plain diff": PLAIN,
-    "diff -ru": f"diff -ru x/a.c y/a.c\n--- x/a.c\t2024-01-02 03:04:05\n+++ y/a.c\t2024-01-02 03:04:06\n{HUNK}",
+    "diff -ru": f"diff -ru x/a.c y/a.c\n--- x/a.c\t2024-01-02 03:04\n+++ y/a.c\t2024-01-02 03:05\n{HUNK}",
     "quilt": f"Why we do this.\n\nIndex: up/a.c\n{'=' * 67}\n--- up.orig/a.c\n+++ up/a.c\n{HUNK}",
     "byte-order mark": codecs.BOM_UTF8 + PLAIN.encode(),
     "utf-16": PLAIN.encode("utf-16"),
