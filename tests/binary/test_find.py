@@ -125,6 +125,13 @@ def test_assembly_as_people_save_it(encoding, tmp_path):
     assert kernels_in(tmp_path) == [("gfx90a:xnack-", "k")]
 
 
+def test_assembly_with_tritons_triple(tmp_path):
+    (tmp_path / "k.amdgcn").write_text(
+        '.amdgcn_target "amdgpu9.50-amd-amdhsa-unknown-gfx950"' + kernel("k", "")
+    )
+    assert kernels_in(tmp_path) == [("gfx950", "k")]
+
+
 def test_assembly_without_a_target_takes_the_given_ones(tmp_path):
     (path := tmp_path / "k.s").write_text(kernel("k", "s_nop 0"))
     assert "pass --arch" in causes(path)[0]

@@ -15,7 +15,7 @@ class CorruptError(Exception):
 
 
 class Region:
-    """A range of a file or of a byte string. Files are read piece by piece, and never mapped or loaded."""
+    """A range of a file or of a byte string. A large file is read piece by piece, never mapped or loaded."""
 
     def __init__(self, read_at: Callable[[int, int], bytes], start: int, size: int) -> None:
         self._read_at = read_at
@@ -29,6 +29,8 @@ class Region:
     @classmethod
     def of_file(cls, file: IO[bytes]) -> Self:
         size = os.fstat(file.fileno()).st_size
+        if size <= CHUNK:  # one read costs less than the many small ones that parsing makes
+            return cls.of_bytes(os.pread(file.fileno(), size, 0))
         return cls(lambda offset, count: os.pread(file.fileno(), count, offset), 0, size)
 
     def part(self, offset: int, size: int, what: str) -> "Region":

@@ -23,6 +23,8 @@ _OPENS_AS_ASSEMBLY: Final = re.compile(rf"(?:\s|[;#][^\n]*+|{_COMMENT})*+\.[a-z]
 _TARGET: Final = re.compile(
     r"""^[ \t]*(?:\.amdgcn_target|amdhsa\.target:)[ \t]*["']?\S*?-(gfx[\w:+-]+)""", re.MULTILINE
 )
+# As Triton spells it, with an LLVM that is newer than the assembler.
+_NEWER_TRIPLE: Final = re.compile(r"amd(?:gcn|gpu[\d.]*)-amd-amdhsa-(?:unknown)?-(?=gfx)")
 
 
 def text_code(place: Place, region: Region, archs: Sequence[Arch], *, named: bool) -> list[GpuCode]:
@@ -49,6 +51,7 @@ def _assembled(place: Place, source: str, archs: Sequence[Arch]) -> list[GpuCode
         targets = [parse_arch(stated[1])] if stated else [arch for arch in archs if arch.vendor is Vendor.AMD]
         if not targets:
             raise CorruptError("the assembly names no target: add an .amdgcn_target line, or pass --arch")
+        source = _NEWER_TRIPLE.sub("amdgcn-amd-amdhsa--", source)
         folder = place.path.parent if place.path else None
         return [
             GpuCode(

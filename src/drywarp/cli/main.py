@@ -1,5 +1,6 @@
 """The `drywarp` command. Each subcommand is imported only when it runs, so that start-up stays quick."""
 
+import gc
 import importlib
 import os
 import signal
@@ -53,6 +54,7 @@ def drywarp(folder: str | None) -> None:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job cleans up as Ctrl-C does
+    gc.set_threshold(100_000)  # the default spends a tenth of a large scan on collections that free nothing
     try:
         code = drywarp.main(prog_name="drywarp", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -70,6 +72,7 @@ def main() -> NoReturn:
     except click.Abort:
         click.echo("interrupted", err=True)
         code = _INTERRUPTED
+    gc.freeze()  # nor need the exit walk all of Numba's objects
     sys.exit(code)
 
 

@@ -30,6 +30,7 @@ class Flow(IntEnum):
     END = auto()
     TRAP = auto()
     GET_PC = auto()
+    # From here on, the target needs working out.
     CALL = auto()  # s_call_b64, to an offset
     CALL_REGISTER = auto()  # s_swappc_b64
     JUMP_REGISTER = auto()  # s_setpc_b64: a long branch, a tail call or a return

@@ -10,7 +10,7 @@ from drywarp.isa.disassembler import SLOT
 from drywarp.isa.worker import Refusal, Reply, Request
 from drywarp.system.errors import MissingToolError
 
-_SMALLEST_SHARE: Final = 4096  # fewer encodings do not repay the start of a process
+_SMALLEST_SHARE: Final = 1024  # fewer encodings do not repay the start of a process
 _COMMAND: Final = (sys.executable, "-P", "-c", "from drywarp.isa.worker import serve; serve()")
 
 

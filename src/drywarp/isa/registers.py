@@ -1,5 +1,6 @@
 """One numbering for all of a wave's registers."""
 
+import functools
 from enum import IntEnum, auto
 from typing import Final, NamedTuple
 
@@ -50,6 +51,7 @@ NO_REGISTERS: Final = Registers(0, 0)
 NUMBERED: Final = {"s": 0, "ttmp": FIRST_TTMP, "v": FIRST_VGPR, "a": FIRST_AGPR}
 
 
+@functools.cache
 def register_name(number: int) -> str:
     if number >= FIRST_HWREG:
         return f"hwreg({number - FIRST_HWREG})"

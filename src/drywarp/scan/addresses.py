@@ -45,8 +45,10 @@ def computed_addresses(listing: Listing) -> Addresses:
     Tensile's long branches test the sign of a constant distance, and then add or subtract it.
     """
     addresses = Addresses({}, {})
-    for index in np.flatnonzero(listing.rows["flow"] == Flow.GET_PC).tolist():
-        _follow(listing, index, addresses)
+    flows = listing.rows["flow"]
+    if flows.max() >= Flow.CALL_REGISTER:  # otherwise these are all addresses of data
+        for index in np.flatnonzero(flows == Flow.GET_PC).tolist():
+            _follow(listing, index, addresses)
     return addresses
 
 

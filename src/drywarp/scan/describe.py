@@ -1,5 +1,6 @@
 """Turns what the analyses found in one kernel into findings."""
 
+import functools
 import re
 from collections.abc import Callable
 from typing import Final
@@ -23,11 +24,17 @@ _SHIFTS_IN_A_REBUILD: Final = re.compile(r" offset\d?:\S+|(?<= )-?(0x[\da-f]+|\d
 SourceLookup = Callable[[int], tuple[str, int] | None]
 
 
+@functools.lru_cache(maxsize=1 << 14)
+def _without_constants(instruction: str) -> str:
+    return _SHIFTS_IN_A_REBUILD.sub("", instruction)
+
+
 class Describer:
     def __init__(
         self, artifact: str, listing: Listing, source_at: SourceLookup, kernel: Function, program: Program
     ):
         self._artifact = artifact
+        self._stable_name = stable_name(artifact)
         self._listing = listing
         self._source_at = source_at
         self._kernel = kernel
@@ -110,13 +117,13 @@ class Describer:
         count: int = 1,
     ) -> Finding:
         arch, last = self._listing.table.arch, sites[1]
-        texts = (_SHIFTS_IN_A_REBUILD.sub("", site.instruction or "") for site in sites)
+        texts = (_without_constants(site.instruction or "") for site in sites)
         return Finding(
             kind=kind,
             severity=severity,
             message=f"{problem} (rule {rule})",
             fix=f"put `{mend}` before {last.offset:+}" + (f" ({last.file}:{last.line})" if last.file else ""),
-            id=stable_id(kind, stable_name(self._artifact), arch, self._kernel.name, rule, *texts),
+            id=stable_id(kind, self._stable_name, arch, self._kernel.name, rule, *texts),
             artifact=self._artifact,
             arch=arch,
             kernel=self._kernel.name,

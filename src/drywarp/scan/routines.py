@@ -4,11 +4,10 @@ from functools import cached_property
 from typing import Final, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from drywarp.isa.effects import Flow
 from drywarp.isa.table import LOADED, SLOTS, WRITE
-from drywarp.scan.addresses import Addresses, computed_addresses
+from drywarp.scan.addresses import computed_addresses
 from drywarp.scan.graph import Graph, Numbers, graph_of
 from drywarp.scan.listing import BAD_TARGET, Listing
 from drywarp.system.native import compiled
@@ -39,11 +38,9 @@ class _Sources(NamedTuple):
 class Routines:
     def __init__(self, listing: Listing) -> None:
         self.listing = listing
-        self._node_of = np.full(len(listing.address), -1, np.int32)  # scratch for `_reach`
+        self._scratch = np.full(len(listing.address), -1, np.int32)  # compiled code leaves it as it finds it
         self._functions: dict[int, Routine] = {}
-        flow = listing.rows["flow"]
-        jumps = (flow == Flow.JUMP_REGISTER).any() or (flow == Flow.CALL_REGISTER).any()
-        self._addresses = computed_addresses(listing) if jumps else Addresses({}, {})
+        self._addresses = computed_addresses(listing)
 
     def function(self, entry: int) -> Routine:
         if entry not in self._functions:
@@ -59,7 +56,7 @@ class Routines:
                 if not further
                 else _sorted_pairs({*self._addresses.jumps.items(), *further})
             )
-            index, edges = _reach(self.listing.successors, jumps, np.array(entries, np.int32), self._node_of)
+            index, edges = _reach(self.listing.successors, jumps, np.array(entries, np.int32), self._scratch)
             routine = Routine(index, edges, np.searchsorted(index, entries).tolist(), {}, [], [])
             found = self._resolve(routine) - self._addresses.jumps.items()
             if found <= further:
@@ -103,7 +100,7 @@ class Routines:
         pending, seen = [(node, register)], {(node, register)}
         while pending:
             node, register = pending.pop()
-            for writer in _writers(graph, node, register):
+            for writer in _writers(graph, node, register, self._scratch):
                 if writer == _FROM_CALLER:
                     caller = True
                     continue
@@ -129,7 +126,7 @@ def _sorted_pairs(pairs: set[tuple[int, int]]) -> Numbers:
 def _reach(
     successors: Numbers, jumps: Numbers, entries: Numbers, node_of: Numbers
 ) -> tuple[Numbers, Numbers]:
-    """The instructions that `entries` lead to, and the edges between them. `node_of` is left all -1."""
+    """The instructions that `entries` lead to, and the edges between them."""
     edges = [(np.int32(0), np.int32(0))][:0]
     pending = list(entries)
     low, high = len(node_of), 0
@@ -164,11 +161,10 @@ def _reach(
 
 
 @compiled
-def _writers(graph: Graph, start: int, register: int) -> list[int]:
+def _writers(graph: Graph, start: int, register: int, seen: Numbers) -> list[int]:
     """The nodes whose write to `register` can reach `start`."""
     writers = [0][:0]
-    seen: NDArray[np.bool_] = np.zeros(len(graph.rows), np.bool_)
-    pending = [start]
+    pending, visited = [start], [0][:0]
     while pending:
         node = pending.pop()
         for root in graph.roots:
@@ -176,12 +172,15 @@ def _writers(graph: Graph, start: int, register: int) -> list[int]:
                 writers.append(_FROM_CALLER)
         for edge in range(graph.predecessors_at[node], graph.predecessors_at[node + 1]):
             earlier = graph.predecessors[edge]
-            if seen[earlier]:
+            if seen[earlier] >= 0:
                 continue
-            seen[earlier] = True
+            seen[earlier] = 0
+            visited.append(earlier)
             row, writes = graph.rows[earlier], False
             for slot in range(SLOTS):
                 if graph.forms[row.form].access[slot] & (WRITE | LOADED):
                     writes |= row.first[slot] <= register < row.end[slot]
             (writers if writes else pending).append(earlier)
+    for node in visited:
+        seen[node] = -1
     return writers

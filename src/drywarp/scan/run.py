@@ -5,7 +5,6 @@ threads analyse the batch before, in compiled code.
 """
 
 import contextlib
-import os
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,11 +23,12 @@ from drywarp.isa.table import Table
 from drywarp.results.outcome import Coverage, Outcome, incomplete, merge
 from drywarp.scan.code_object import Scanned, scan_code_object
 from drywarp.scan.listing import Listing
+from drywarp.system.cores import usable_cores
 from drywarp.system.errors import MissingToolError
 from drywarp.system.text import counted
 from drywarp.toolchain.archs import parse_arch
 
-_BATCH_BYTES: Final = 16 << 20
+_BATCH_BYTES: Final = 2 << 20
 _MOST_ENCODINGS: Final = 500_000  # for each architecture; past this the table starts afresh, to bound memory
 
 
@@ -42,7 +42,7 @@ def scan(
 ) -> Outcome:
     """`archs` leaves the others out. `excused` gives a reason for each pattern of those that may go unscanned."""
     selected = list(map(parse_arch, archs))
-    workers = workers or _cores()
+    workers = workers or usable_cores()
     unreadable: list[str] = []
     without_rules: dict[str, dict[str, None]] = defaultdict(dict)  # by architecture, its artifacts
     with contextlib.closing(_Batches(workers)) as batches:
@@ -62,10 +62,6 @@ def scan(
     if need_kernels and not (coverage.kernels or coverage.unchecked or coverage.excused):
         return merge([outcome, incomplete(no_kernels(paths, selected))])
     return outcome
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _unscanned(without_rules: Mapping[str, Mapping[str, None]], excused: Mapping[str, str]) -> Outcome:

@@ -1,0 +1,41 @@
+"""What clang emits has no finding, and needs each wait that a reference says it needs."""
+
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from drywarp.isa.effects import SCANNED_ARCHS
+from drywarp.scan.run import scan
+from tests.support.kernels import ZIG, build, run
+from tests.support.reference import disassemble, early_uses
+
+SOURCE = Path(__file__).parent.parent / "cases" / "compiled.hip"
+
+
+def assembly(arch, *flags):
+    device_only = [f"--offload-arch={arch}", "--cuda-device-only", "-nogpulib", "-nogpuinc"]
+    return run(*ZIG, "clang", "-x", "hip", *device_only, *flags, "-S", SOURCE, "-o", "-")
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O1 -g", "-O3", "-O2 -mllvm -amdgpu-s-branch-bits=5"])
+@pytest.mark.parametrize("arch", SCANNED_ARCHS)
+def test_no_finding(arch, flags, tmp_path):
+    linked = build(tmp_path / "k.hsaco", assembly(arch, *flags.split()), arch)
+    for path in (linked, linked.with_suffix(".s")):
+        outcome = scan([path])
+        assert (outcome.findings, outcome.coverage.unchecked, outcome.coverage.kernels) == ((), (), 6)
+
+
+def test_a_removed_wait_is_found_exactly_if_a_register_needs_it(tmp_path):
+    lines = assembly("gfx942", "-O2").splitlines()
+    in_kernels = range(lines.index(next(line for line in lines if line.startswith("gemm:"))), len(lines))
+    waits = [n for n in in_kernels if re.match(r"\ts_waitcnt", lines[n])]
+    mutants = [
+        build(tmp_path / f"{n}.hsaco", "\n".join(lines[:n] + lines[n + 1 :]))
+        for n in random.Random(1).sample(waits, 16)
+    ]
+    found = {finding.artifact for finding in scan(mutants).findings if finding.kind == "register-hazard"}
+    assert found == {str(path) for path in mutants if any(map(early_uses, disassemble(path).values()))}
+    assert len(found) >= 10
