@@ -4,10 +4,12 @@ Each log ends in one compile error, and a run counts only if it names that line.
 """
 
 import argparse
+import base64
 import gzip
 import json
 import os
 import random
+import resource
 import subprocess
 import sys
 import tempfile
@@ -60,7 +62,11 @@ SHAPES: dict[str, Callable[[], bytes]] = {
     "build, gzipped": plain_build,
     "build, as one line": lambda: plain_build().replace(b"\n", b" "),
     "one letter, as one line": lambda: b"x" * 2**20,
+    "random letters": lambda: base64.encodebytes(random.Random(1).randbytes(3 * 10**6)),
     "compile errors only": lambda: (ERROR + b"\n") * 10_000,
+    "traced commands, each prints an error": lambda: (
+        b"+ ./convert tile.bin\nerror: no header, guessing\n" * 10_000
+    ),
     "passing tests, 1 in 20 prints an error": lambda: joined(passing_tests(alarming_every=20)),
     "passing tests, each prints an error": lambda: joined(passing_tests(alarming_every=1)),
     "the same under ctest --verbose": lambda: joined(passing_tests(alarming_every=1), "7: "),
@@ -76,13 +82,13 @@ def write_log(path: Path, piece: bytes, size: int, *, packed: bool) -> int:
     return repeats * len(piece)
 
 
-def measure(*command: str | Path) -> tuple[float, float, bytes]:
-    """Seconds, peak megabytes and output."""
+def measure(*command: str | Path) -> tuple[float, resource.struct_rusage, bytes]:
+    """Seconds, what was used, and the output."""
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, env={**os.environ, "LC_ALL": "C"}) as process:
         output = process.stdout.read()
         usage = os.wait4(process.pid, 0)[2]
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, output
+    return time.perf_counter() - start, usage, output
 
 
 def main() -> int:
@@ -90,24 +96,23 @@ def main() -> int:
     parser.add_argument("--megabytes", type=int, default=1000)
     size = parser.parse_args().megabytes * 10**6
     missed = False
-    print(f"{'log':40} {'MB/s':>6} {'peak MB':>8} {'time / grep':>12}")
+    print(f"{'log':40} {'MB/s':>6} {'peak MB':>8} {'time / grep':>12} {'MB/CPU s':>9}")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "build.log")
         for shape, piece in SHAPES.items():
             packed = "gzipped" in shape
             written = write_log(path, piece(), size, packed=packed)
-            seconds, memory, output = measure(sys.executable, "-m", "drywarp", "explain", "--json", path)
+            seconds, usage, output = measure(sys.executable, "-m", "drywarp", "explain", "--json", path)
             (log,) = json.loads(output)["logs"]
             if not log["text"].endswith(ERROR.decode()):
                 raise SystemExit(f"{shape}: wrong answer: {log['text']}")
             peer, _, _ = measure("zgrep" if packed else "grep", "-ciE", "error:|undefined reference", path)
-            speed = written / 1e6 / seconds
+            speed, memory = written / 1e6 / seconds, usage.ru_maxrss * 1024 / 1e6
+            cpu_speed = written / 1e6 / (usage.ru_utime + usage.ru_stime)
             met = speed >= LEAST_SPEED and memory < MOST_MEMORY
             missed |= not met
-            print(
-                f"{shape:40} {speed:6.0f} {memory:8.0f} {seconds / peer:12.1f}{'' if met else '  missed'}",
-                flush=True,
-            )
+            figures = f"{speed:6.0f} {memory:8.0f} {seconds / peer:12.1f} {cpu_speed:9.0f}"
+            print(f"{shape:40} {figures}{'' if met else '  missed'}", flush=True)
     return missed
 
 

@@ -13,7 +13,18 @@ LOST = "##[error]The runner has received a shutdown signal.\n"
 PROGRESS = "".join(f"[{n}/500] Building CXX object error_{n}.o\n" for n in range(500))
 CHATTER = "".join(f"tile {n} is ready\n" for n in range(500))
 
+RETRY = "WARNING: Retrying (Retry(total=4)) after connection broken by '[Errno -2] Name or service not known'"
+GTEST = (
+    "[ RUN      ] A.B\nKeyError: 1\n[       OK ] A.B\n[ RUN      ] A.C\n>>a.cc:4: Failure\n[  FAILED  ] A.C\n"
+)
+
 CODE = {
+    "GoogleTest under ctest": f"1/2 Test #1: a ...***Failed 0.1 sec\n{GTEST}    Start 2: b\n",
+    "GoogleTest under Bazel": f"FAIL: //:a (see test.log)\n=== Test output for //:a:\n{GTEST}",
+    "a misspelt package after a glitch": f"{RETRY}\n>>ERROR: No matching distribution found for nunpy\n",
+    "a failed script, then a lost runner": github_step(
+        "make", f">>KeyError: 1\nmake: *** [a] Error 1\n{LOST}"
+    ),
     "far above the end": f"FAILED: a.inc\n>>error: bad tile\n{PROGRESS}ninja: build stopped: failed.\n",
     "a bug, then a lost runner": github_step("make", f">>{COMPILE_ERROR}\n{LOST}"),
     "a bug, then a cancellation": github_step("make", f">>{COMPILE_ERROR}\n{CANCELLED[2:]}"),
@@ -35,6 +46,8 @@ CODE = {
     "a retry that worked": f"{NO_HOST}\nretrying\n>>error: unknown profile\n",
 }
 INFRASTRUCTURE = {
+    "a killed compiler leaves half its output": "{standard input}:99: Error: unknown pseudo-op: `.lo'\n"
+    ">>c++: fatal error: Killed signal terminated program cc1plus\nmake: *** [a.o] Error 1\n",
     "a GPU check hangs": github_step("echo GPUs\nrocminfo | grep gfx", f"GPUs\n{CANCELLED}"),
     "a traced GPU check hangs": github_step("./ci", f"+ nvidia-smi\n{CANCELLED}"),
     "the runner takes the step with it": github_step(
@@ -80,6 +93,8 @@ QUOTATIONS = (
     "1: {}\n1/1 Test #1: a ...***Failed 0.1 sec",
     "1/1 Test #1: a ...***Failed 0.1 sec\n{}",
     "{}\nSegmentation fault (core dumped)",
+    "{}\n2 failed, 7 passed",
+    "{}\n##[error]the header is out of date",
     "{}\nZeroDivisionError: division by zero",
     "{}\ncp: cannot stat 'libtiles.so': No such file or directory",
     "{}\nci.sh: line 9: hipfy: command not found",

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Final
 
@@ -45,10 +46,11 @@ def command(logs: Sequence[str], as_json: bool) -> int:
             unread.append(f"{error}; {error.hint}")
 
     groups = group(explanations)
+    without_failure = [f"{log.path}: {log.evidence[0]}" for log in explanations if log.line is None]
     return Output(as_json=as_json).show(
         incomplete(*unread),
         further={"logs": explanations, "groups": [_group_json(members) for members in groups]},
-        lines=(line for members in groups for line in _group_lines(members)),
+        lines=chain(*map(_group_lines, groups), without_failure),
         summary=_summary(explanations, len(unread)),
     )
 

@@ -64,21 +64,18 @@ def _members_by_job(names: list[str]) -> list[list[str]]:
     files = [name for name in names if not name.endswith("/") and not name.startswith("__MACOSX/")]
     jobs: dict[tuple[PurePosixPath, bool], list[str]] = {}
     whole = set()
+    # Steps count from 1. An export that was unpacked and zipped again has its jobs in a folder, from 0.
+    job_folders = {member.parent for member in map(PurePosixPath, files) if member.name.startswith("0_")}
     for name in sorted(files, key=_natural_order):
         member = PurePosixPath(name)
         numbered = re.fullmatch(r"-?\d+_(.*)\.txt", member.name)
         if member.parent.name and member.name == "system.txt":
             continue  # how the job was queued
-        is_step = bool(numbered and member.parent.name and _has_steps(member.parent, files))
+        is_step = bool(numbered and member.parent.name and member.parent not in job_folders)
         jobs.setdefault((member.parent if is_step else member, is_step), []).append(name)
         if numbered and not is_step:
             whole.add(member.parent / numbered[1])
     return [members for (job, is_steps), members in jobs.items() if not (is_steps and job in whole)]
-
-
-def _has_steps(folder: PurePosixPath, files: list[str]) -> bool:
-    """An export that was unpacked and zipped again has its whole jobs in a folder, counted from 0."""
-    return not any(name.startswith(f"{folder}/0_") for name in files)
 
 
 def _natural_order(name: str) -> list[str]:

@@ -8,7 +8,8 @@ from typing import Final
 from drywarp.explain.lines import Block, Line
 from drywarp.explain.rule import Cause, Role
 from drywarp.explain.rulebook import ANNOTATED, Clue, Rulebook, wait_rule
-from drywarp.explain.suspects import EVERYTHING, FAILURES, Suspects
+from drywarp.explain.runners import StepOutput
+from drywarp.explain.suspects import ACQUITTALS, FAILURES
 from drywarp.explain.tail import Tail
 
 _ENDINGS: Final = frozenset({Role.STEP_FAILED, Role.STEP_STOPPED, Role.JOB_END})
@@ -17,8 +18,7 @@ _GITHUB_STEP: Final = "##[group]Run "
 _TRAVIS_STEP: Final = "travis_time:start:"
 _HEADER_LINES: Final = 1000
 _LINES_OF_A_TEST: Final = 200
-_PARALLEL_TESTS: Final = 48  # each holds on to a block
-_CTEST_VERDICT: Final = re.compile(r"Test +#(\d+): ")
+_MANY_CLUES: Final = 1000
 _IDLE_COMMAND: Final = re.compile(r"\s*(#|echo |set |export |cd |$)")
 
 
@@ -35,9 +35,7 @@ def first_error(blocks: Iterable[Block], book: Rulebook, *, job_goes_on: bool = 
             clue = book.read(line)
             position = line.end_position + 1
             if clue.role not in _FRAME or clue.test:
-                step.see(clue)
-                if clue.role is Role.TEST_PASSED:
-                    position = step.skip_passed_tests(line).end_position + 1
+                position = step.see(clue).end_position + 1
             elif clue.role in (Role.STEP_FAILED, Role.STEP_STOPPED):
                 return step.failed_at(clue)
             elif clue.role is Role.CLEAN_UP:
@@ -71,8 +69,8 @@ class _Step:
         self._book = book
         self._skipped_in: int | None = None  # the offset of a block
         self._commands = commands
-        self._suspects = Suspects(book, floor)
-        self._tests: dict[str, Suspects] = {}  # ctest interleaves the output of those that are running
+        self._output = StepOutput(book, floor)
+        self._clues_seen = 0
 
     @classmethod
     def starting_at(cls, start: Clue, book: Rulebook) -> "_Step | None":
@@ -108,60 +106,47 @@ class _Step:
     def wanted(self) -> frozenset[Role]:
         if self.end:
             return _ENDINGS
-        roles = _FRAME | self._suspects.wanted()
-        if self._tests and not self._suspects.decided:
-            roles |= EVERYTHING
+        roles = _FRAME | self._output.wanted()
         return roles if self.annotation else roles | {Role.ANNOTATION}
 
-    def see(self, clue: Clue) -> None:
+    def see(self, clue: Clue) -> Line:
+        """Returns the last line that needs no further look."""
         if self.end:
-            return
+            return clue.line
         if clue.text.startswith(ANNOTATED):
             self.annotation = self.annotation or clue
-        if clue.test is not None:
-            if clue.test not in self._tests and len(self._tests) < _PARALLEL_TESTS:
-                self._tests[clue.test] = Suspects(self._book, clue.line.position)
-            self._tests.get(clue.test, self._suspects).see(clue)
-            return
-        if self._tests and (ended := _CTEST_VERDICT.search(clue.text)):
-            test = self._tests.pop(ended[1], None)
-            if test and clue.role is Role.TEST_FAILED:
-                self._suspects.adopt(test)
-        self._suspects.see(clue)
+        self._output.see(clue)
+        self._clues_seen += 1
+        if self._clues_seen > _MANY_CLUES and clue.role in ACQUITTALS:
+            return self._skip_survived_output(clue.line)
+        return clue.line
 
-    def skip_passed_tests(self, passed: Line) -> Line:
-        """The block's last test that passed, if no failure is in sight, or else `passed` itself.
+    def _skip_survived_output(self, start: Line) -> Line:
+        """On to the block's last test that passed, or its last command, if no failure is in sight.
 
-        Some suites print an error in every test, and weighing each of those would take fifty times longer.
+        Some suites print an error in every test, and weighing each of those takes fifty times longer.
         """
-        block = passed.block
+        block = start.block
         if self._skipped_in == block.offset or block.end == len(block.flat):
-            return passed
+            return start
         self._skipped_in = block.offset
-        if any(test.saw_failure for test in self._tests.values()):
-            return passed
-        if self._book.in_sight(_FRAME | FAILURES | {Role.ANNOTATION}, passed):
-            return passed
+        if self._book.in_sight(_FRAME | FAILURES | {Role.ANNOTATION}, start):
+            return start
         for line in islice(Line(block, block.end, block.end).before(), _LINES_OF_A_TEST):
-            if line.start > passed.start and self._book.read(line).role is Role.TEST_PASSED:
-                self._tests.clear()
-                return line
-        return passed
+            if line.start > start.start and self._book.read(line).role in ACQUITTALS:
+                return line if self._output.forget_running_tests() else start
+        return start
 
     def verdict(self, end: Line) -> Clue | None:
-        end = self.end or end
-        found = self._suspects.verdict(end) or self.annotation
-        if found and found.cause is Cause.CODE:
-            return found
-        unfinished = (test.verdict(end) for test in self._tests.values())
-        return next((clue for clue in unfinished if clue and clue.role is Role.DIAGNOSTIC), found)
+        return self._output.verdict(self.end or end) or self.annotation
 
     def failed_at(self, end: Clue) -> Clue:
+        had_failed = self._output.saw_failure
         found = self.verdict(end.line)
         # A runner that shuts down may first report the death of the step.
         following = map(self._book.read, islice(end.line.after(), 2))
         end = next((clue for clue in following if _is_runner_lost(clue)), end)
-        is_sure = found and found.cause is Cause.CODE and found.role in (Role.DIAGNOSTIC, Role.TEST_FAILED)
+        is_sure = found and found.cause is Cause.CODE and (had_failed or found.role is Role.DIAGNOSTIC)
         if not is_sure and _is_runner_lost(end) and not (found and found.cause is end.cause):
             return end.because("no error in the code comes before it")
         if end.role is Role.STEP_STOPPED and not is_sure and not (found and found.role is Role.OUTAGE):

@@ -10,9 +10,10 @@ from drywarp.explain.tail import ERRORS, Tail
 
 _FAULTS: Final = frozenset({Role.DIAGNOSTIC, Role.OUTAGE, Role.EXCEPTION, Role.ERROR})
 FAILURES: Final = frozenset({Role.TEST_FAILED, Role.REPORT, Role.OPENING, Role.CLOSING})
-_ACQUITTALS: Final = frozenset({Role.BOUNDARY, Role.TEST_PASSED})
-EVERYTHING: Final = _FAULTS | FAILURES | _ACQUITTALS
+ACQUITTALS: Final = frozenset({Role.BOUNDARY, Role.TEST_PASSED})
+EVERYTHING: Final = _FAULTS | FAILURES | ACQUITTALS
 
+_TEST_FAILED: Final = "its test failed"
 _NEARBY: Final = 20  # lines
 _MESSAGE: Final = 6  # lines below a headline that belong to it
 
@@ -50,7 +51,7 @@ class Suspects:
         if self._settled and not self._pending:
             roles -= {Role.OPENING, Role.CLOSING}
         if self._pending or self._in_report or self._settled_on_outage():
-            roles |= _ACQUITTALS
+            roles |= ACQUITTALS
         return roles | {Role.PROGRESS} if self._opening else roles
 
     def see(self, clue: Clue) -> None:
@@ -76,11 +77,16 @@ class Suspects:
             case Role.OPENING | Role.PROGRESS | Role.CLOSING:
                 self._close(clue)
 
-    def adopt(self, test: "Suspects") -> None:
-        """Takes on what a test printed, now that it has failed."""
-        self._pending = dict(test._pending)
-        if found := test._settled or test._failed_test or test._pending.get(Role.ERROR):
-            self._pending.setdefault(Role.EXCEPTION if found.role is Role.ERROR else Role.DIAGNOSTIC, found)
+    def adopt(self, test: "Suspects", failure: Clue) -> None:
+        """Takes on the best line of a test program, now that its runner says that it failed."""
+        if Role.TEST_FAILED not in self.wanted():
+            return
+        faults = (test._pending.get(role) for role in sorted(_FAULTS))
+        candidates = (test._settled, test._failed_test, *faults, test._survived.get(Role.DIAGNOSTIC))
+        best = next((clue for clue in candidates if clue and clue.role in _FAULTS | {Role.TEST_FAILED}), None)
+        self._failed_test = _from_failed_test(best) if best else failure
+        self._pending, self._in_report = {}, False
+        self._settle(self._failed_test, final=True)
 
     def verdict(self, end: Line) -> Clue | None:
         """The best line, given that the step failed at `end`."""
@@ -104,7 +110,9 @@ class Suspects:
         found = self._judge(clue.line) or wrapper
         if found is not wrapper:
             found = found.because(f"line {wrapper.line.number:,} says that its command failed")
-        self._settle(found)
+        self._settle(
+            _from_failed_test(found) if clue.cause is Cause.CODE else found
+        )  # a count of failed tests
         self._pending, self._floor = {}, clue.line.end_position
         self._opening = clue if clue.role is Role.OPENING else None
 
@@ -140,7 +148,7 @@ class Suspects:
             return self._innermost(diagnostic)
         tail = Tail(self._book, end, self._floor)
         survived = self._survived.get(Role.DIAGNOSTIC)
-        if outage := self._pending.get(Role.OUTAGE):
+        if outage := _confirmed(self._pending.get(Role.OUTAGE), tail):
             return _weigh_outage(outage, tail, survived)
         if exception := tail.last_burst({Role.EXCEPTION}, within=_NEARBY) or tail.raised():
             return exception
@@ -159,14 +167,15 @@ class Suspects:
         return None
 
     def _innermost(self, diagnostic: Clue) -> Clue:
-        """A build tool's error may only pass on that of a script just above, or of a download just below."""
+        """A build tool's error may only pass on that of a script just above, or an outage just below."""
         if diagnostic.from_project:
             return diagnostic
         if Role.EXCEPTION in self._pending:
             above = Tail(self._book, diagnostic.line, self._floor)
             if exception := above.last_burst({Role.EXCEPTION}, within=1):
                 return exception
-        if diagnostic.text.endswith("(file):"):
+        # CMake's file() explains itself below, and the assembler trips first over a killed compiler's output.
+        if diagnostic.text.endswith("(file):") or diagnostic.text.startswith("{standard input}"):
             message = map(self._book.read, islice(diagnostic.line.after(), _MESSAGE))
             return next((clue for clue in message if clue.role is Role.OUTAGE), diagnostic)
         return diagnostic
@@ -175,7 +184,15 @@ class Suspects:
 def _from_failed_test(clue: Clue) -> Clue:
     if clue.cause is Cause.INFRASTRUCTURE and not clue.from_project:
         return clue.in_doubt("a failed test printed it, and tests provoke such errors on purpose")
-    return clue.because("its test failed")
+    return clue if _TEST_FAILED in clue.evidence else clue.because(_TEST_FAILED)
+
+
+def _confirmed(outage: Clue | None, tail: Tail) -> Clue | None:
+    """A request that was to be tried again counts only if the last try failed too."""
+    if outage is None or outage.cause is Cause.INFRASTRUCTURE:
+        return outage
+    last_try = next((clue for clue in tail.clues if clue.cause is Cause.INFRASTRUCTURE), None)
+    return last_try and last_try._replace(line=outage.line, text=outage.text)
 
 
 def _weigh_outage(outage: Clue, tail: Tail, survived: Clue | None) -> Clue:

@@ -60,7 +60,7 @@ class Tail:
             return error
         message = [*_indented_from(outage, since)]
         last = next((clue for clue in reversed(since[len(message) :]) if clue.role not in _SILENT), None)
-        if last is None or last.role in (Role.FALLOUT, Role.ANNOTATION):
+        if last is None or last.role is Role.FALLOUT:
             return None
         above = reversed(since[: since.index(last)])
         headline = next((clue for clue in above if _indentation(clue) < _indentation(last)), None)

@@ -66,15 +66,18 @@ RULES: Final = (
     ),
     _symptom(
         "source-location",
-        r"^\s*(\S+: ?)?[\w./-]+\.[A-Za-z]\w*:\d+(:\d+)?: \S",
+        r"^\s*(\S+: ?)?[\w./-]+\.[A-Za-z]\w*:\d+(:\d+)?:( \S|[a-z]+ )",
         example="grid.pyx:2:11: undeclared name not builtin: blocks",
     ),
+    _symptom("gradle-task", r"^Execution failed for task", example="Execution failed for task ':jar'."),
     _annotation("annotation", r"^##\[error\]", example="##[error]No files were found with the provided path"),
     _hint(
         "alarming-word",
         r"(^|[\s\[])(ERROR|FATAL|FAIL|FAILED|FAILURE|CRITICAL|ERR!)($|[\s\]:!])",
         r"^\s*(✗|✘|❌) ",
         r"^\[error\] ",
+        r"\b[Ff]ailed(: [A-Za-z]|!| to | with )",
+        r"^\s*(Cannot|Can't|Could not|Unable to) ",
         example="[12] ERROR tile 3 differs",
     ),
     _hint(

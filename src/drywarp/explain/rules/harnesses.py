@@ -11,7 +11,8 @@ _report = Family(Role.REPORT)
 _summary = Family(Role.CLOSING, Cause.CODE)
 _assertion = Family(Role.DIAGNOSTIC, Cause.CODE)
 
-RULES: Final = (
+# These run whole test programs, and may print the output of one after they say that it failed.
+RUNNERS: Final = (
     _passed(
         "ctest-passed",
         r"Test +#\d+: .*(Passed|\*\*\*Skipped|Not Run \(Disabled\)) +[\d.]+ sec",
@@ -19,6 +20,27 @@ RULES: Final = (
     ),
     _failed("ctest-failed", r"Test +#\d+: .*\*\*\*", example="4/5 Test #4: gemm ....***Failed    0.01 sec"),
     _started("ctest-started", r"^ +Start +\d+: ", example="    Start 4: gemm"),
+    _summary(
+        "ctest-summary", r"^\d+% tests passed, [1-9]", example="80% tests passed, 1 tests failed out of 5"
+    ),
+    _failed(
+        "bazel-test-failed",
+        r"^(FAIL|TIMEOUT): @*//",
+        r"^@*//\S+ +(FAILED|TIMEOUT) in ",
+        example="FAIL: //blas:gemm_test (see test.log)",
+    ),
+    _failed(
+        "meson-test-failed",
+        r"^\s*\d+/\d+ .* (FAIL|TIMEOUT) +[\d.]+s",
+        example="1/2 tiles:gemm FAIL   0.15s   exit status 1",
+    ),
+    _passed(
+        "meson-test-passed", r"^\s*\d+/\d+ .* (OK|EXPECTEDFAIL) +[\d.]+s", example="2/2 tiles:pack OK   0.01s"
+    ),
+)
+
+RULES: Final = (
+    *RUNNERS,
     _started("gtest-started", r"\[ RUN      \] ", example="[ RUN      ] Gemm.Tail"),
     _passed("gtest-passed", r"\[ +(OK|SKIPPED) \] ", example="[       OK ] Gemm.Tail (0 ms)"),
     _failed("gtest-failed", r"\[  FAILED  \] ", example="[  FAILED  ] Gemm.Tail (0 ms)"),
@@ -63,7 +85,6 @@ RULES: Final = (
         r"^ ?(PASS|XFAIL|SKIP):? ",
         r"^\s*(✓|✔|√) ",
         r"Tests run: \d+, Failures: 0, Errors: 0",
-        r"^\s*\d+/\d+ .* (OK|EXPECTEDFAIL) +[\d.]+s",
         example="test grid::blocks ... ok",
     ),
     _failed(
@@ -77,8 +98,6 @@ RULES: Final = (
         r"^\s*✕ ",
         r"<<< (FAILURE|ERROR)!",
         r"^\S.* > .* FAILED$",
-        r"^\s*\d+/\d+ .* (FAIL|TIMEOUT) +[\d.]+s",
-        r"^//\S+ +(FAILED|TIMEOUT) in ",
         r"\*\*\* FAILED \*\*\*",
         r"^\s*\d+\) (Failure|Error):$",
         r"^(Failure|Error):$",
@@ -99,7 +118,6 @@ RULES: Final = (
         r"^[Ff]ailures:$",
         r"^\s*\d+ failing$",
         r"^There (was|were) \d+ (failure|error)s?:",
-        r"^=+ Test output for ",
         example="failures:",
     ),
     _assertion(
@@ -123,7 +141,6 @@ RULES: Final = (
     _failed("jest-failed", r"^\s*● \S", example="  ● pads the last tile"),
     _summary(
         "tests-failed",
-        r"^\d+% tests passed, [1-9]",
         r"^=* ?[1-9]\d* failed\b",
         r"^test result: FAILED",
         r"^FAILED \((failures|errors)=",
@@ -131,7 +148,7 @@ RULES: Final = (
         r"^\s*Tests: +[1-9]\d* failed",
         r"^\d+ examples?, [1-9]\d* failure",
         r"^FAIL$",
-        example="80% tests passed, 1 tests failed out of 5",
+        example="test result: FAILED. 1 passed; 1 failed",
     ),
     _assertion(
         "no-tests",

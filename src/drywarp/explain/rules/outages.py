@@ -5,6 +5,7 @@ from typing import Final
 from drywarp.explain.rule import Cause, Family, Role
 
 _outage = Family(Role.OUTAGE, Cause.INFRASTRUCTURE)
+_glitch = Family(Role.OUTAGE)
 _wait = Family(Role.WAIT, Cause.INFRASTRUCTURE)
 _either = Family(Role.ERROR)
 
@@ -25,6 +26,12 @@ RULES: Final = (
         "local-service",
         r"(?i:(connect to|host='|dial tcp|unable to access '\w+://) ?(localhost|127\.0\.0\.1|\[::1\]))",
         example="curl: (7) Failed to connect to localhost port 8080: Connection refused",
+    ),
+    _glitch(
+        "request-retried",
+        r"Retrying \(Retry\(total=[1-9]",
+        r"^warning: spurious network error",
+        example="warning: spurious network error (3 tries remaining): [6] Couldn't resolve host name",
     ),
     _outage(
         "disk-full",
