@@ -6,7 +6,7 @@ Git rewrites an index for each patch, so a full one would make a large upstream 
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
@@ -30,52 +30,63 @@ class DoesNotApply(Exception):
 
 
 class SpareIndex:
-    def __init__(self, git: Git, base: str, patches: Sequence[Patch], folder: Path) -> None:
+    def __init__(
+        self, git: Git, base: str, patches: Sequence[Patch], also: Sequence[Changes], folder: Path
+    ) -> None:
         self._git, self._folder = git.with_index(folder / "index"), folder
-        self._named = self._paths_in(patches)
+        named = self._paths_in(patches).union(*also)
         # A file where a patch wants a folder, or the reverse, must be seen too.
-        self._relevant = self._named.union(*map(folders_above, self._named))
-        self._below = tuple(f"{path}/" for path in self._named)
+        self._relevant = named.union(*map(folders_above, named))
+        self._below = tuple(f"{path}/" for path in named)
         self._files: dict[str, Entry] = {}
         self._unwritten: dict[str, Entry | None] = dict(list_files(git, base))
 
-    def advance(self, patch: Patch | None, wanted: Changes, *, known: Changes | None = None) -> bool:
-        """Makes the `wanted` changes, and says whether the patch makes the same. It made `known` before."""
-        made: Changes = {}
+    def apply(self, patch: Patch) -> Changes:
+        outcome = self._try(patch)
+        if isinstance(outcome, str):
+            raise DoesNotApply(self._reason(patch, outcome))
+        return outcome
+
+    def gives(self, patch: Patch, wanted: Changes, *, known: Changes | None = None) -> bool:
+        """Whether the patch would make just these changes now. `known` is what it made on another tree."""
         # The same patch on the same files does the same again, but `known` omits the source of a copy.
-        if patch and wanted == known and b"\ncopy from " not in patch.diff:
-            made = wanted
-        elif patch:
-            with suppress(DoesNotApply):
-                made = self.apply(patch)
-        self._unwritten |= {path: change.before for path, change in made.items()}
-        self._unwritten |= {path: change.after for path, change in wanted.items()}
+        if wanted == known and b"\ncopy from " not in patch.diff:
+            return True
+        made = self._try(patch)
+        if not isinstance(made, str):
+            self._unwritten |= {path: change.before for path, change in made.items()}
         return made == wanted
 
-    def _write(self) -> None:
-        entries, self._unwritten = self._unwritten, {}
-        relevant = {
-            path: entry
-            for path, entry in entries.items()
-            if (path in self._relevant or path.startswith(self._below)) and self._files.get(path) != entry
-        }
-        if relevant:
-            self._git.output("update-index", "-z", "--index-info", stdin=index_info(relevant))
-            self._files = {path: entry for path, entry in (self._files | relevant).items() if entry}
+    def advance(self, changes: Changes) -> None:
+        self._unwritten |= {path: change.after for path, change in changes.items()}
 
-    def apply(self, patch: Patch) -> Changes:
-        self._write()
+    def _try(self, patch: Patch) -> Changes | str:
+        """The changes that it made, or why it made none."""
+        self._catch_up()
         if not patch.diff:
-            raise DoesNotApply("it holds no diff")
+            return "it holds no diff"
         if patch.has_crlf_headers and b"\n@@ -0,0 " in patch.diff:
-            raise DoesNotApply(self._reason(patch, "it would put CRLF into the file that it creates"))
+            return "it would put CRLF into the file that it creates"
         done = self._git.attempt(*_APPLY, f"-p{patch.strip}", "--cached", stdin=patch.content)
         if done.returncode:
-            raise DoesNotApply(self._reason(patch, complaint(done).replace("error: ", "")))
+            return complaint(done).replace("error: ", "")
         rows = (row.partition("\t") for row in self._git.fields("ls-files", "--stage", "-z"))
         before, self._files = self._files, {path: Entry(*facts.split()[:2]) for facts, _, path in rows}
         steps = {path: Change(before.get(path), self._files.get(path)) for path in before | self._files}
-        return {path: step for path, step in steps.items() if step.before != step.after}
+        return {
+            path: step for path, step in steps.items() if step.before != step.after
+        } or "it changes nothing"
+
+    def _catch_up(self) -> None:
+        relevant = {
+            path: entry
+            for path, entry in self._unwritten.items()
+            if (path in self._relevant or path.startswith(self._below)) and self._files.get(path) != entry
+        }
+        self._unwritten = {}
+        if relevant:
+            self._git.output("update-index", "-z", "--index-info", stdin=index_info(relevant))
+            self._files = {path: entry for path, entry in (self._files | relevant).items() if entry}
 
     def _reason(self, patch: Patch, said: str) -> str:
         """Git's words, after the real cause if that is one that they hide."""
@@ -87,6 +98,8 @@ class SpareIndex:
         if patch.has_crlf_headers and self._would_apply(patch, patch.content.replace(b"\r\n", b"\n")):
             cause = "line ends are the cause: the patch file has CRLF, and what it patches has LF"
             return f"{cause}; convert it, and mark *.patch as -text in .gitattributes\n{said}"
+        if not said.startswith("patch failed"):
+            return said
         if b"\r\n" not in patch.diff and self._would_apply(patch, patch.content, "--ignore-whitespace"):
             return f"line ends or other white space differ between the patch and its files\n{said}"
         if self._would_apply(patch, patch.content, "--reverse"):
@@ -114,6 +127,9 @@ class SpareIndex:
 
 
 @contextmanager
-def spare_index(git: Git, base: str, patches: Sequence[Patch]) -> Iterator[SpareIndex]:
+def spare_index(
+    git: Git, base: str, patches: Sequence[Patch], also: Sequence[Changes] = ()
+) -> Iterator[SpareIndex]:
+    """It holds the files of `base` that the patches name, and those that `also` changes."""
     with tempfile.TemporaryDirectory(prefix="drywarp-") as folder:
-        yield SpareIndex(git, base, patches, Path(folder).absolute())
+        yield SpareIndex(git, base, patches, also, Path(folder).absolute())

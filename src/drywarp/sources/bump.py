@@ -13,16 +13,16 @@ from drywarp.manifest.records import Manifest
 from drywarp.results.findings import Kind, Severity
 from drywarp.results.outcome import Outcome, Status
 from drywarp.sources.attempt import Attempt, BumpReport
-from drywarp.sources.checkout import refuse_to_lose_edits
+from drywarp.sources.checkout import check_out, refuse_to_lose_edits
 from drywarp.sources.failure import SourceFailure, short
 from drywarp.sources.inputs import stack_digest
 from drywarp.sources.journal import consistent_files, write_together
-from drywarp.sources.move import OnEdits
 from drywarp.sources.pinned import PinnedSource, writes_for_pins
 from drywarp.sources.resolve import ResolutionTree, StoppedBump
 from drywarp.sources.search import Search, Undecided
 from drywarp.sources.sharing import agree_on_patches
-from drywarp.sources.sync import sync_tree
+from drywarp.sources.sync import lfs_outcome
+from drywarp.sources.tree import OnEdits
 from drywarp.sources.verify import verify
 from drywarp.system.errors import DrywarpError
 
@@ -204,8 +204,6 @@ def _tidy(attempt: Attempt, request: Request) -> None:
     source = attempt.source
     ResolutionTree(source).remove()
     if attempt.changed_files:
-        synced = sync_tree(
-            source, source.tree, attempt.new, OnEdits.RESCUE if request.force else OnEdits.REFUSE, []
-        )
-        attempt.notes += synced.notes
-        attempt.outcomes.append(synced.outcome)
+        on_edits = OnEdits.RESCUE if request.force else OnEdits.REFUSE
+        attempt.notes += check_out(source, source.tree, attempt.new, on_edits)
+        attempt.outcomes.append(lfs_outcome(source, source.tree))

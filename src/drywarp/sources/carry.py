@@ -6,11 +6,11 @@ from enum import Enum, auto
 import msgspec
 
 from drywarp.sources.apply import spare_index
-from drywarp.sources.export import with_new_diff
+from drywarp.sources.export import require_faithful, with_new_diff
 from drywarp.sources.merge import Merged, merge
 from drywarp.sources.objects import changes_between, trees_of
 from drywarp.sources.patch import Patch
-from drywarp.sources.stack import Layer
+from drywarp.sources.stack import Layer, record_stack
 from drywarp.system.git import Git
 
 
@@ -79,16 +79,20 @@ class _WhatIf:
         return result
 
 
-def carried_patches(git: Git, steps: Sequence[Step]) -> list[Patch]:
+def carried_patches(git: Git, target: str, steps: Sequence[Step]) -> list[Patch]:
     """A patch keeps its bytes only if, as written, it gives exactly what the merge gave."""
     carried = [step for step in steps if step.result is Result.CARRIED]
     if not carried:
         return []
     wanted = changes_between(git, [carried[0].onto, *(step.tree for step in carried)])
     patches = []
-    with spare_index(git, carried[0].onto, [step.layer.patch for step in carried]) as index:
+    with spare_index(git, target, [step.layer.patch for step in carried], also=wanted) as index:
         for step, changes in zip(carried, wanted, strict=True):
             patch = step.layer.patch
-            same = index.advance(patch, changes, known=step.layer.changes)
-            patches.append(patch if same else with_new_diff(git, patch, step.onto, step.tree))
+            if not index.gives(patch, changes, known=step.layer.changes):
+                patch = with_new_diff(git, patch, step.onto, step.tree)
+                require_faithful(index, patch, changes)
+            index.advance(changes)
+            patches.append(patch)
+    record_stack(git, target, patches, wanted)
     return patches

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 from pathlib import Path
 
 import msgspec
@@ -11,7 +10,7 @@ from drywarp.results.findings import Kind
 from drywarp.sources.address import checked_url, is_local, submodule_url
 from drywarp.sources.failure import SourceFailure
 from drywarp.sources.inputs import Inputs, stack_digest
-from drywarp.sources.move import RESCUED, Move, OnEdits, borrow_objects, create, set_aside, unsaved_edits
+from drywarp.sources.move import RESCUED, Move, borrow_objects, create, set_aside
 from drywarp.sources.objects import (
     SUBMODULE_MODE,
     Change,
@@ -23,9 +22,10 @@ from drywarp.sources.objects import (
 from drywarp.sources.patch import Authorship
 from drywarp.sources.pinned import PinnedSource
 from drywarp.sources.stack import build_stack
-from drywarp.sources.tree import Content, Tree, TreeState
+from drywarp.sources.tree import Content, OnEdits, Tree, TreeState, unsaved_edits
 from drywarp.sources.upstream import Upstream
 from drywarp.system.errors import DrywarpError
+from drywarp.system.folders import remove_tree
 from drywarp.system.git import IDENTITY, Git
 
 _OVERLAY = Authorship(name=IDENTITY[0], address=IDENTITY[1], date="0 +0000", message="Overlay\n")
@@ -158,7 +158,7 @@ class _Checkout:
                 about="unsaved edits",
             )
         if self._on_edits is OnEdits.DISCARD:
-            shutil.rmtree(tree.path)
+            remove_tree(tree.path)
         else:
             self.notes.append(f"{tree.path} is kept as {set_aside(tree.path, self._shelf)}")
 
@@ -173,7 +173,7 @@ class _Checkout:
             if self._on_edits is not OnEdits.DISCARD and (edits or (kept / ".git" / RESCUED).exists()):
                 self.notes.append(f"{subtree.path} is kept as {kept}")
             else:
-                shutil.rmtree(kept)
+                remove_tree(kept)
 
     def _fetch_submodules(self, upstream: Upstream, git: Git, commit: str) -> dict[str, tuple[Upstream, str]]:
         if not self._submodules:

@@ -1,20 +1,12 @@
-"""One process at a time."""
+"""One process at a time, with a word to whoever has to wait."""
 
-import fcntl
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
+from drywarp.system import folders
 
-@contextmanager
-def exclusive(path: Path) -> Iterator[None]:
-    """The kernel frees the lock if the process dies. filelock would import asyncio on every sync."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            print(f"waiting for another drywarp, which holds {path}", file=sys.stderr)
-            fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+
+def exclusive(lock: Path) -> AbstractContextManager[None]:
+    notice = f"waiting for another drywarp, which holds {lock}"
+    return folders.exclusive(lock, on_wait=lambda: print(notice, file=sys.stderr))

@@ -3,7 +3,11 @@
 import re
 from typing import Final
 
+from drywarp.results.findings import Kind
+from drywarp.sources.apply import SpareIndex
+from drywarp.sources.failure import SourceFailure
 from drywarp.sources.mail import write_header
+from drywarp.sources.objects import Changes
 from drywarp.sources.patch import Authorship, Patch
 from drywarp.system.git import Git
 
@@ -29,6 +33,17 @@ def with_new_diff(git: Git, patch: Patch, before: str, after: str) -> Patch:
 def with_new_header(git: Git, patch: Patch, authorship: Authorship, before: str, after: str) -> Patch:
     header = write_header(authorship) + _stat(git, before, after)
     return patch.holding(header + _diff(git, before, after, patch.strip))
+
+
+def require_faithful(index: SpareIndex, patch: Patch, changes: Changes) -> None:
+    """No patch is written that would not give back what it was made from."""
+    if not index.gives(patch, changes):
+        raise SourceFailure(
+            Kind.PATCH_CONFLICT,
+            f"{patch.name or 'a new patch'} cannot be written so that it applies as it should",
+            fix="see whether its message quotes a diff, or its line in `series` has an unusual -p",
+            about=patch.name,
+        )
 
 
 def _split(preamble: bytes) -> tuple[bytes, bytes, bytes]:

@@ -6,33 +6,25 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterable
-from enum import Enum, auto
 from pathlib import Path
 from typing import Final
 
 import msgspec
 
-from drywarp.results.findings import Kind
-from drywarp.sources.failure import SourceFailure
 from drywarp.sources.inputs import read_file, walk
 from drywarp.sources.objects import PIN_REF, folders_above
-from drywarp.sources.tree import Content, Tree, TreeState, some
+from drywarp.sources.tree import Content, OnEdits, Tree, TreeState, some, unsaved_edits
 from drywarp.system.files import write_atomically
+from drywarp.system.folders import remove_tree
 from drywarp.system.git import Git, Settings, clear_stale_locks, create_repository
 
 RESCUED: Final = "refs/drywarp/rescued"
 
 
-class OnEdits(Enum):
-    REFUSE = auto()
-    RESCUE = auto()
-    DISCARD = auto()  # for trees in which only commands run
-
-
 def create(tree: Tree, content: Content, objects: Path, url: str) -> None:
     """The first checkout. It happens beside the tree's place, so that a crash leaves no half of it."""
     draft = Tree(tree.path.with_name(f".{tree.path.name}.drywarp-new"))
-    shutil.rmtree(draft.path, ignore_errors=True)
+    remove_tree(draft.path)
     create_repository(draft.path, bare=False)
     borrow_objects(draft, objects)
     # With these, a person's own `git blame` there fetches what the partial clone lacks.
@@ -157,16 +149,6 @@ def set_aside(path: Path, shelf: Path) -> Path:
     """Keeps a whole folder, for when its edits cannot be put under a ref."""
     shelf.mkdir(parents=True, exist_ok=True)
     return path.rename(tempfile.mkdtemp(prefix=f"{path.name}-", dir=shelf))
-
-
-def unsaved_edits(tree: Tree, what: str) -> SourceFailure:
-    return SourceFailure(
-        Kind.STALE_FILE,
-        f"{tree.path} has unsaved edits: {what}",
-        fix="commit them there and run `drywarp source save`; or run `drywarp source sync --force`, "
-        "which keeps them under a ref",
-        about="unsaved edits",
-    )
 
 
 def _check_out(tree: Tree, content: Content) -> None:

@@ -1,7 +1,6 @@
 """One source of a project: its checked settings, its files, and its places under .drywarp."""
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,6 +18,7 @@ from drywarp.sources.tree import Tree
 from drywarp.sources.upstream import Upstream
 from drywarp.system.errors import DrywarpError, did_you_mean
 from drywarp.system.files import write_atomically
+from drywarp.system.folders import remove_tree
 from drywarp.system.git import Git, clear_stale_locks, create_repository
 
 
@@ -55,7 +55,7 @@ class PinnedSource:
         folder = self.place("git")
         alternates = folder / "objects" / "info" / "alternates"
         if not alternates.exists():
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_tree(folder)
             create_repository(folder, bare=True)
         clear_stale_locks(folder)
         # A tree that was synced from another URL or cache still needs that one.

@@ -9,11 +9,11 @@ from drywarp.results.findings import Detail, Kind
 from drywarp.results.outcome import Outcome, merge
 from drywarp.sources.blame import Blame, blame
 from drywarp.sources.carry import Result, Step, carried_patches, carry
-from drywarp.sources.failure import SourceFailure, short
+from drywarp.sources.failure import SourceFailure
 from drywarp.sources.inputs import Inputs
 from drywarp.sources.merge import hunks
 from drywarp.sources.pinned import PinnedSource
-from drywarp.sources.stack import Stack, build_stack, tree_with
+from drywarp.sources.stack import Stack, build_stack
 
 
 class Fate(StrEnum):
@@ -54,7 +54,7 @@ def propose(source: PinnedSource, old: Inputs, target: str, resolved: Mapping[st
         return Proposal(inputs=old.at(target, ()))
     git, stack = source.store, stack_at(source, old)
     steps = carry(git, stack.layers, target, resolved)
-    patches = {patch.name: patch for patch in carried_patches(git, steps)}
+    patches = {patch.name: patch for patch in carried_patches(git, target, steps)}
     if any(step.result is not Result.CARRIED for step in steps):
         source.upstream.fetch_between(old.commit, target)
     verdicts: list[Verdict] = []
@@ -81,13 +81,6 @@ def propose(source: PinnedSource, old: Inputs, target: str, resolved: Mapping[st
             Verdict(name=patch.name, outcome=fate, upstream_commit=commit, reason=reason, source=source.name)
         )
     inputs = old.at(target, list(patches.values()))
-    if not conflicts and tree_with(git, target, inputs.patches) != steps[-1].tree:
-        raise SourceFailure(
-            Kind.PATCH_CONFLICT,
-            f"the patches merge onto {short(target)}, but cannot be written so as to give the same tree",
-            fix="this is a fault in drywarp; please report it with the patches",
-            about="export",
-        )
     return Proposal(inputs=inputs, steps=tuple(steps), verdicts=tuple(verdicts), outcome=merge(conflicts))
 
 

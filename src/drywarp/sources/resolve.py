@@ -10,12 +10,13 @@ from drywarp.results.findings import Kind
 from drywarp.sources import stored
 from drywarp.sources.carry import Result
 from drywarp.sources.failure import SourceFailure
-from drywarp.sources.mail import read_authorship
-from drywarp.sources.move import Move, OnEdits, create, keep
-from drywarp.sources.objects import changes_between, copy_commits, write_commits
+from drywarp.sources.move import Move, create, keep
+from drywarp.sources.objects import copy_commits
 from drywarp.sources.pinned import PinnedSource
 from drywarp.sources.proposal import Proposal
-from drywarp.sources.tree import Content, Tree, some
+from drywarp.sources.stack import build_stack
+from drywarp.sources.tree import Content, OnEdits, Tree, some
+from drywarp.system.folders import remove_tree
 from drywarp.system.git import Settings
 
 
@@ -48,16 +49,14 @@ class ResolutionTree:
         source, tree, step = self._source, self._tree, proposal.conflict
         assert step
         stored.save(self._record, msgspec.structs.replace(bump, conflict=None))
-        before = [s for s in proposal.steps[: proposal.steps.index(step)] if s.result is Result.CARRIED]
-        changes = changes_between(source.store, [proposal.steps[0].onto, *(s.tree for s in before)])
-        commits = list(zip((read_authorship(s.layer.patch) for s in before), changes, strict=True))
+        carried = sum(each.result is Result.CARRIED for each in proposal.steps[: proposal.steps.index(step)])
         target = proposal.inputs.commit
-        head = [target, *write_commits(source.store, target, commits, "refs/drywarp/resolving")][-1]
+        head = build_stack(source.store, target, proposal.inputs.patches[:carried]).head
         content = Content(base=target, head=head, full=head)
         if state := tree.state():  # the person's shell may still be in it
             Move(tree, state, content, OnEdits.RESCUE).run()
         else:
-            shutil.rmtree(tree.path, ignore_errors=True)
+            remove_tree(tree.path)
             create(tree, content, source.store.folder / "objects", source.upstream.shown_url)
         picked = tree.git.attempt("cherry-pick", "--no-commit", step.layer.commit)
         if picked.returncode not in (0, 1):
@@ -113,7 +112,7 @@ class ResolutionTree:
     def remove(self) -> None:
         self._record.unlink(missing_ok=True)
         self._tree.index.unlink(missing_ok=True)  # so that a half-removed tree is not taken for a whole one
-        shutil.rmtree(self.path, ignore_errors=True)
+        remove_tree(self.path)
 
     def _snapshot(self) -> str:
         draft = self._tree.index.with_name("snapshot-index")

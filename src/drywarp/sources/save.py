@@ -10,19 +10,18 @@ from drywarp.manifest.records import Manifest
 from drywarp.results.findings import Kind
 from drywarp.results.outcome import Outcome
 from drywarp.sources.apply import spare_index
-from drywarp.sources.export import with_new_diff, with_new_header
+from drywarp.sources.export import require_faithful, with_new_diff, with_new_header
 from drywarp.sources.failure import SourceFailure, short
 from drywarp.sources.inputs import stack_digest
 from drywarp.sources.journal import consistent_files, write_together
 from drywarp.sources.mail import read_authorship
-from drywarp.sources.move import OnEdits
 from drywarp.sources.objects import Changes, changes_between, copy_commits
 from drywarp.sources.patch import Authorship, Patch
 from drywarp.sources.pinned import PinnedSource, writes_for_pins
 from drywarp.sources.proposal import stack_at
-from drywarp.sources.stack import Layer, build_stack, tree_with
+from drywarp.sources.stack import Layer
 from drywarp.sources.sync import sync_tree
-from drywarp.sources.tree import TreeState, some
+from drywarp.sources.tree import OnEdits, TreeState, some
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import decode_text
 from drywarp.system.git import Git, Settings
@@ -81,10 +80,6 @@ def _save(source: PinnedSource) -> Saved:
             fix="`drywarp source sync --force` keeps your commits under a ref; cherry-pick them, and save",
             about="stale tree",
         )
-    if commits and tree_with(git, pin.commit, patches) != commits[-1].after:
-        build_stack(git, pin.commit, patches)  # names the patch, if one does not apply
-        message = "the commits cannot be written as patches that give the same tree"
-        raise SourceFailure(Kind.PATCH_CONFLICT, message, fix="look for a diff in a message", about="export")
     with consistent_files(manifest):
         writes = folder.writes_for(patches) if folder else {}
         changed = write_together(manifest, writes | writes_for_pins(manifest, {source: source.pin_for(new)}))
@@ -170,17 +165,18 @@ def _export(git: Git, commits: Sequence[_Commit], layers: Sequence[Layer]) -> li
         return []
     matched = _match(commits, layers)
     patches = []
-    with spare_index(git, commits[0].before, [layer.patch for layer in layers]) as index:
+    old = [layer.patch for layer in layers]
+    with spare_index(git, commits[0].before, old, also=[commit.changes for commit in commits]) as index:
         for commit in commits:
             layer = matched.get(commit.id)
             patch = layer.patch if layer else Patch(name="", data=b"")
-            same_diff = index.advance(
-                layer.patch if layer else None, commit.changes, known=layer.changes if layer else None
-            )
             if not layer or not commit.authorship.says_the_same_as(read_authorship(patch)):
                 patch = with_new_header(git, patch, commit.authorship, commit.before, commit.after)
-            elif not same_diff:
+            elif not index.gives(patch, commit.changes, known=layer.changes):
                 patch = with_new_diff(git, patch, commit.before, commit.after)
+            if not layer or patch != layer.patch:
+                require_faithful(index, patch, commit.changes)
+            index.advance(commit.changes)
             patches.append(patch)
     return patches
 

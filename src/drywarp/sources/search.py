@@ -62,7 +62,7 @@ class Search:
         if self.conflicts(commit):
             return True
         if commit not in self.verified:
-            patches = carried_patches(self._source.store, self._steps[commit])
+            patches = carried_patches(self._source.store, commit, self._steps[commit])
             self.verified[commit] = verify(self._source, self._old.at(commit, patches))
         if not self.verified[commit].judges_the_code:
             raise Undecided(commit, self.verified[commit])

@@ -39,15 +39,25 @@ def build_stack(git: Git, base: str, patches: Sequence[Patch]) -> Stack:
     """Applies every patch or raises. No work tree is touched, and a ref remembers the result."""
     if not patches:
         return Stack(base=base, layers=())
-    ref = f"refs/drywarp/stacks/{stack_digest(base, patches)}"
-    commits = git.attempt("rev-list", "--reverse", f"{base}..{ref}", "--").stdout.decode().split()
+    commits = (
+        git.attempt("rev-list", "--reverse", f"{base}..{_ref(base, patches)}", "--").stdout.decode().split()
+    )
     if len(commits) != len(patches):
-        steps = list(zip(map(read_authorship, patches), _apply_all(git, base, patches), strict=True))
-        commits = write_commits(git, base, steps, ref)
+        commits = record_stack(git, base, patches, _apply_all(git, base, patches))
     trees = trees_of(git, [base, *commits])
     rows = zip(patches, [base, *commits], commits, trees[1:], changes_between(git, trees), strict=False)
     layers = (Layer(patch=p, parent=parent, commit=c, tree=t, changes=d) for p, parent, c, t, d in rows)
     return Stack(base=base, layers=tuple(layers))
+
+
+def record_stack(git: Git, base: str, patches: Sequence[Patch], changes: Sequence[Changes]) -> list[str]:
+    """For a caller that has seen each patch make these changes. `build_stack` then has nothing to apply."""
+    steps = list(zip(map(read_authorship, patches), changes, strict=True))
+    return write_commits(git, base, steps, _ref(base, patches))
+
+
+def _ref(base: str, patches: Sequence[Patch]) -> str:
+    return f"refs/drywarp/stacks/{stack_digest(base, patches)}"
 
 
 def _apply_all(git: Git, base: str, patches: Sequence[Patch]) -> list[Changes]:
@@ -55,8 +65,7 @@ def _apply_all(git: Git, base: str, patches: Sequence[Patch]) -> list[Changes]:
     with spare_index(git, base, patches) as index:
         for patch in patches:
             try:
-                if not (changes := index.apply(patch)):
-                    raise DoesNotApply("it changes nothing")
+                steps.append(index.apply(patch))
             except DoesNotApply as reason:
                 headline, _, more = str(reason).partition("\n")
                 raise SourceFailure(
@@ -66,7 +75,6 @@ def _apply_all(git: Git, base: str, patches: Sequence[Patch]) -> list[Changes]:
                     about=patch.name,
                     details=(Detail("git says", more),) if more else (),
                 ) from None
-            steps.append(changes)
     return steps
 
 

@@ -9,11 +9,10 @@ from drywarp.manifest.records import Manifest
 from drywarp.results.findings import Severity
 from drywarp.results.outcome import Outcome, incomplete, merge
 from drywarp.sources.failure import SourceFailure, short
-from drywarp.sources.move import unsaved_edits
 from drywarp.sources.pinned import PinnedSource
 from drywarp.sources.resolve import ResolutionTree
 from drywarp.sources.sync import check_mirror
-from drywarp.sources.tree import some
+from drywarp.sources.tree import some, unsaved_edits
 from drywarp.system.text import counted
 
 

@@ -16,9 +16,8 @@ from drywarp.results.outcome import Outcome, Status, incomplete, merge
 from drywarp.sources.failure import SourceFailure, short
 from drywarp.sources.inputs import Inputs, digest_of, walk
 from drywarp.sources.journal import consistent_files, write_together
-from drywarp.sources.move import OnEdits, unsaved_edits
 from drywarp.sources.pinned import PinnedSource, writes_for_pins
-from drywarp.sources.tree import Tree, some
+from drywarp.sources.tree import OnEdits, Tree, some, unsaved_edits
 from drywarp.system.errors import DrywarpError
 from drywarp.system.git import Git, Settings
 from drywarp.system.text import counted

@@ -5,11 +5,14 @@ index holds what drywarp put on disk, overlay included, and anything that differ
 """
 
 import hashlib
+from enum import Enum, auto
 from pathlib import Path
 from typing import Final
 
 import msgspec
 
+from drywarp.results.findings import Kind
+from drywarp.sources.failure import SourceFailure
 from drywarp.sources.inputs import digest_of, read_file, walk
 from drywarp.sources.stored import Stored, load, save
 from drywarp.system.git import Git, Settings
@@ -23,6 +26,12 @@ _OPERATIONS: Final = {
     "MERGE_HEAD": "merge",
 }
 _LFS_POINTER: Final = b"version https://git-lfs.github.com/spec/"
+
+
+class OnEdits(Enum):
+    REFUSE = auto()
+    RESCUE = auto()
+    DISCARD = auto()  # for trees in which only commands run
 
 
 class Content(msgspec.Struct, frozen=True, kw_only=True):
@@ -156,6 +165,16 @@ class Tree:
             return False
         stored = b"blob %d\0%b" % (len(file.data), file.data)
         return hashlib.sha1(stored, usedforsecurity=False).hexdigest() == blob
+
+
+def unsaved_edits(tree: Tree, what: str) -> SourceFailure:
+    return SourceFailure(
+        Kind.STALE_FILE,
+        f"{tree.path} has unsaved edits: {what}",
+        fix="commit them there and run `drywarp source save`; or run `drywarp source sync --force`, "
+        "which keeps them under a ref",
+        about="unsaved edits",
+    )
 
 
 def some(names: list[str], limit: int = 8) -> str:

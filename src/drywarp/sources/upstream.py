@@ -7,7 +7,6 @@ Its URL is never stored, since it may hold credentials, and so git cannot fetch 
 import hashlib
 import os
 import re
-import shutil
 import subprocess
 import time
 from collections.abc import Iterator
@@ -21,6 +20,7 @@ from drywarp.sources.address import checked_ref, redact
 from drywarp.sources.exclusive import exclusive
 from drywarp.sources.failure import SourceFailure
 from drywarp.system.errors import DrywarpError
+from drywarp.system.folders import remove_tree
 from drywarp.system.git import Git, Settings, clear_stale_locks, complaint, create_repository
 
 _REMOTE: Final = "drywarp"
@@ -171,7 +171,7 @@ class Upstream:
             if not (self.folder / "HEAD").exists():
                 draft = self.folder.with_name(f"{self.folder.name}.new")
                 for leftover in (draft, self.folder):
-                    shutil.rmtree(leftover, ignore_errors=True)
+                    remove_tree(leftover)
                 create_repository(draft, bare=True)
                 draft.rename(self.folder)
             clear_stale_locks(self.folder)

@@ -19,10 +19,9 @@ from drywarp.sources.address import redact
 from drywarp.sources.checkout import check_out
 from drywarp.sources.failure import SourceFailure, short
 from drywarp.sources.inputs import Inputs
-from drywarp.sources.move import OnEdits
 from drywarp.sources.pinned import PinnedSource
 from drywarp.sources.sync import lfs_outcome
-from drywarp.sources.tree import Tree
+from drywarp.sources.tree import OnEdits, Tree
 from drywarp.system import process
 from drywarp.system.git import LOCATING_VARIABLES
 
