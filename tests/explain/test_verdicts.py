@@ -95,6 +95,7 @@ QUOTATIONS = (
     "{}\nSegmentation fault (core dumped)",
     "{}\n2 failed, 7 passed",
     "{}\n##[error]the header is out of date",
+    "{}\nmake: *** [cache] Error 1\nbuilding without it\ntile 3 differs",
     "{}\nZeroDivisionError: division by zero",
     "{}\ncp: cannot stat 'libtiles.so': No such file or directory",
     "{}\nci.sh: line 9: hipfy: command not found",

@@ -64,28 +64,29 @@ class _Step:
     ) -> None:
         self.floor = floor
         self.end: Line | None = None  # where its output ended, if that is before its result
-        self._is_script = is_script
         self.annotation: Clue | None = None
+        self._is_script = is_script
         self._book = book
-        self._skipped_in: int | None = None  # the offset of a block
         self._commands = commands
         self._output = StepOutput(book, floor)
         self._clues_seen = 0
+        self._skipped_in: int | None = None  # the offset of a block
 
     @classmethod
     def starting_at(cls, start: Clue, book: Rulebook) -> "_Step | None":
-        """GitHub prints a step's script and inputs first. They are no output, whatever they say."""
         if start.text.startswith(_TRAVIS_STEP):  # scripts print this too, but then no command follows
             command = next(start.line.after(), start.line).text
             return cls(book, start.line.end_position + 1, [command]) if command.startswith("$ ") else None
         if not start.text.startswith(_GITHUB_STEP):
             return cls(book, start.line.end_position + 1)
+        return cls._below_github_header(start, book)
+
+    @classmethod
+    def _below_github_header(cls, start: Clue, book: Rulebook) -> "_Step | None":
+        """GitHub prints a step's script and inputs first. They are no output, whatever they say."""
         title = start.text.removeprefix(_GITHUB_STEP)
-        header = [
-            *takewhile(
-                lambda line: not line.text.startswith("##["), islice(start.line.after(), _HEADER_LINES)
-            )
-        ]
+        below = islice(start.line.after(), _HEADER_LINES)
+        header = [*takewhile(lambda line: not line.text.startswith("##["), below)]
         last = header[-1] if header else start.line
         closer = next(last.after(), last)
         if closer.text != "##[endgroup]":
@@ -124,7 +125,7 @@ class _Step:
     def _skip_survived_output(self, start: Line) -> Line:
         """On to the block's last test that passed, or its last command, if no failure is in sight.
 
-        Some suites print an error in every test, and weighing each of those takes fifty times longer.
+        Some suites print an error in every test, and weighing each of those is slow.
         """
         block = start.block
         if self._skipped_in == block.offset or block.end == len(block.flat):

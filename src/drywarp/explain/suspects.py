@@ -45,7 +45,7 @@ class Suspects:
             return frozenset()
         if self._failed_test and not self._in_report:
             return frozenset({Role.REPORT})
-        roles = FAILURES
+        roles = FAILURES - {Role.TEST_FAILED} if self._failed_test else FAILURES
         if Role.DIAGNOSTIC not in self._pending:
             roles |= _FAULTS.difference(self._pending)
         if self._settled and not self._pending:
@@ -60,7 +60,7 @@ class Suspects:
         match clue.role:
             case Role.DIAGNOSTIC | Role.OUTAGE | Role.EXCEPTION if self._in_report:
                 self._failed_test, self._in_report = None, False
-                self._settle(_from_failed_test(clue), final=True)
+                self._settle(_from_failed_test(clue), by_test=True)
             case Role.DIAGNOSTIC | Role.OUTAGE | Role.EXCEPTION | Role.ERROR:
                 self._pending[clue.role] = self._first_attempt(clue)
                 if self._in_report and clue.cause is Cause.CODE:  # it says more than "failed" does
@@ -86,19 +86,21 @@ class Suspects:
         best = next((clue for clue in candidates if clue and clue.role in _FAULTS | {Role.TEST_FAILED}), None)
         self._failed_test = _from_failed_test(best) if best else failure
         self._pending, self._in_report = {}, False
-        self._settle(self._failed_test, final=True)
+        self._settle(self._failed_test, by_test=True)
 
     def verdict(self, end: Line) -> Clue | None:
         """The best line, given that the step failed at `end`."""
+        if self._settled_on_outage() and Tail(self._book, end, self._floor).ends_with_news():
+            self._doubt_outage("the step went on after it")
         if not self.decided:
             self._settle(self._judge(end) or self._opening)
         return self._settled
 
     def _fail_test(self, clue: Clue) -> None:
         if fault := self._pending.get(Role.DIAGNOSTIC) or self._pending.get(Role.OUTAGE):
-            self._settle(_from_failed_test(fault), final=True)
+            self._settle(_from_failed_test(fault), by_test=True)
         else:
-            self._failed_test = self._failed_test or self._pending.get(Role.EXCEPTION) or clue
+            self._failed_test = self._pending.get(Role.EXCEPTION) or clue
             self._in_report = True
         self._pending = {}
 
@@ -110,17 +112,19 @@ class Suspects:
         found = self._judge(clue.line) or wrapper
         if found is not wrapper:
             found = found.because(f"line {wrapper.line.number:,} says that its command failed")
-        self._settle(
-            _from_failed_test(found) if clue.cause is Cause.CODE else found
-        )  # a count of failed tests
+        counts_failed_tests = clue.cause is Cause.CODE
+        self._settle(_from_failed_test(found) if counts_failed_tests else found)
         self._pending, self._floor = {}, clue.line.end_position
         self._opening = clue if clue.role is Role.OPENING else None
 
     def _start_afresh(self) -> None:
         self._survived |= self._pending
         self._pending = {}
+        self._doubt_outage("the step went on after it")
+
+    def _doubt_outage(self, reason: str) -> None:
         if self._settled and self._settled_on_outage():
-            self._settled = self._settled.in_doubt("the step went on after it")
+            self._settled = self._settled.in_doubt(reason)
 
     def _settled_on_outage(self) -> bool:
         return self._settled is not None and self._settled.cause is Cause.INFRASTRUCTURE
@@ -129,7 +133,7 @@ class Suspects:
         earlier = self._survived.get(Role.OUTAGE)
         return earlier if earlier and earlier.text == clue.text else clue
 
-    def _settle(self, clue: Clue | None, *, final: bool = False) -> None:
+    def _settle(self, clue: Clue | None, *, by_test: bool = False) -> None:
         """The first failure stands, unless it is no sure fault of the code and a later one says more."""
         if clue is None:
             return
@@ -137,8 +141,8 @@ class Suspects:
         in_code = clue.cause is Cause.CODE and clue.role not in (Role.SYMPTOM, Role.FALLOUT)
         if earlier is None or in_code or (earlier.role not in _FAULTS and clue.role in _FAULTS):
             self._settled = clue
-        elif final and self._settled_on_outage():
-            self._settled = earlier.in_doubt(f"a test fails too, at line {clue.line.number:,}")
+        elif by_test:
+            self._doubt_outage(f"a test fails too, at line {clue.line.number:,}")
 
     def _judge(self, end: Line) -> Clue | None:
         """The best line of the output up to `end`, from the strongest evidence to the weakest."""

@@ -44,6 +44,11 @@ class Tail:
         """Whether the run that starts at this line may really start above the tail."""
         return self.is_cut and clue in self.clues[-_BURST_GAP:]
 
+    def ends_with_news(self) -> bool:
+        """Whether the last line says anything but that an earlier failure was fatal."""
+        last = next((clue for clue in self.clues if clue.role is not Role.NOISE), None)
+        return last is not None and last.role not in _SILENT | {Role.OUTAGE, Role.FALLOUT}
+
     def raised(self) -> Clue | None:
         """The line that ends a Python traceback, which may name any class."""
         for index, clue in enumerate(self.clues[:_BURST_GAP]):

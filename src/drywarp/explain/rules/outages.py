@@ -15,7 +15,8 @@ _ALONE: Final = r"( [^;&|]*)?(\|\| true|\| *(grep|head|tee) [^;&]*)?$"
 WRITE_FAILURES: Final = (
     _outage(
         "disk-full-in-compiler",
-        r"^[^']*rror: (error |can't |cannot |when )?(writ|clos|open).*: '?No space left on device'?$",
+        r"^[^']*rror: (error |can't |cannot |when )?(write|writing|close|closing|open)"
+        r".*: '?No space left on device'?$",
         example="gemm.cc:9:1: fatal error: error writing to /tmp/cc1.s: No space left on device",
         summary="the disk is full",
     ),
