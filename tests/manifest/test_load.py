@@ -108,6 +108,7 @@ FAULTS = {  # text after TARGET, line, part of the message, part of the hint
     "timeout": ('[component.a]\nsteps = [{ run = "x", timeout = "soon" }]', 5, "number of seconds", ""),
     "folder name": ('[component."../a"]', 4, "not a usable name", "letters"),
     "variable name": ("[component.a-b]\n[component.a_b]", 5, "A_B", "rename"),
+    "option name": ('[component.a]\noptions = { -DX = 1 }', 5, "not a variable's name", "no -D"),
     "regex": ('[[explain.rule]]\nname = "n"\ncause = "code"\npattern = "("', 7, "regular expression", ""),
     "syntax": ("[component.a]\npaths = src", 5, "not valid TOML", "paths = src"),
 }  # fmt: skip

@@ -29,4 +29,5 @@ class StepResult(msgspec.Struct, frozen=True, kw_only=True):
     ignored_options: tuple[IgnoredOption, ...] = ()
     used_options: tuple[str, ...] = ()
     compilers: tuple[str, ...] = ()  # that the build turned out to use
-    inputs: tuple[str, ...] = ()  # likewise, the files that it read
+    inputs: tuple[str, ...] = ()  # likewise, the files that compilers read
+    scripts: tuple[str, ...] = ()  # and those that CMake read

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -93,21 +92,22 @@ def _prepare_folders(recipe: Recipe, start: Start) -> None:
 
 
 def _closed(record: Record, recipe: Recipe, files: Files, continued: Record | None) -> Record:
-    """Stamps the files that the run read, other than its sources and what drywarp itself made."""
-    root, read = (
-        f"{recipe.folders.root}/",
-        {*named_files(recipe), *(continued.other_files if continued else ())},
-    )
-    read.update(path for result in record.results for path in result.inputs if path.startswith("/"))
+    """Sorts the files that the run read into its sources, what drywarp itself made, and others."""
+
+    def inside(path: str) -> str:
+        return os.path.normpath(path).removeprefix(f"{recipe.folders.root}/")
+
+    read = {path for result in record.results for path in result.inputs if path.startswith("/")}
+    scripts = {path for result in record.results for path in result.scripts}
     others = {
         path
-        for path in read
-        if (inside := os.path.normpath(path).removeprefix(root)) not in files
-        and Path(inside).parts[:1] != (STATE_FOLDER,)
+        for path in (*read, *scripts, *named_files(recipe), *(continued.other_files if continued else ()))
+        if inside(path) not in files and not inside(path).startswith(f"{STATE_FOLDER}/")
     }
     return replace(
         record,
-        results=tuple(replace(result, inputs=()) for result in record.results),
+        results=tuple(replace(result, inputs=(), scripts=()) for result in record.results),
+        compiled=frozenset(map(inside, read - scripts)).intersection(files),
         other_files={path: stamp(path) for path in sorted(others)},
         ended_ns=time.time_ns(),
     )

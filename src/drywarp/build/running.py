@@ -43,6 +43,7 @@ class RunningStep:
         self.ignored_options: list[IgnoredOption] = []
         self.used_options: list[str] = []
         self.compilers: list[str] = []
+        self.scripts: list[str] = []
         self.inputs: list[str] = []
         self.last: Command | None = None
         self._seconds = self.step.timeout or surroundings.timeout

@@ -5,6 +5,7 @@ from drywarp.build.output.runners import runners_in
 from drywarp.build.running import RunningStep, StepStoppedError
 from drywarp.build.testing import found_no_tests, judge_tests
 from drywarp.build.tools import GPU_RUNTIMES, HOST_RUNTIMES, runtime_folders
+from drywarp.build.variables import expand_known
 from drywarp.results.outcome import Status, incomplete
 from drywarp.system.text import counted
 
@@ -16,6 +17,7 @@ def run_shell(running: RunningStep, script: str) -> None:
     running.set_defaults({"CTEST_OUTPUT_ON_FAILURE": "1"})  # or the log lacks the real error
     bash = ["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c", script]
     command = running.attempt(bash, shown=script)
+    running.archs.read_script(expand_known(script, running.env))
     if not command.succeeded and not found_no_tests(tests.runs, command):
         # A test may complain twice, so a second kind of failure can hide here. It is never green.
         failed = sum(run.failed for run in tests.runs if run.runner == tests.runs[0].runner)

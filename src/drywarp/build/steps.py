@@ -40,6 +40,7 @@ def run_step(recipe: Recipe, number: int, surroundings: Surroundings) -> StepRes
             ignored_options=tuple(running.ignored_options),
             used_options=tuple(running.used_options),
             compilers=tuple(running.compilers),
+            scripts=tuple(running.scripts),
             inputs=(*running.compilers, *running.inputs),
         )
     )

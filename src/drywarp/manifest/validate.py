@@ -20,12 +20,13 @@ from drywarp.system.errors import DrywarpError, did_you_mean, nearest
 
 # A name becomes a folder, a part of a job's id and a command-line argument.
 _NAME: Final = re.compile(r"\w[\w.+-]{0,99}")
+_VARIABLE: Final = re.compile(r"\w[\w.+/-]*(?::[A-Z]+)?")  # an option may carry its type
 Faults = Iterator[DrywarpError]
 
 
 def validate(manifest: Manifest) -> None:
     """Raises the first fault. Each rule may rely on those before it."""
-    for rule in (_names, _references, _targets, _steps, _sources, _needs, _checks):
+    for rule in (_names, _variables, _references, _targets, _steps, _sources, _needs, _checks):
         for fault in rule(manifest):
             raise fault
 
@@ -55,6 +56,19 @@ def _names(manifest: Manifest) -> Faults:
             if (other := first_with.setdefault(variable_suffix(name), name)) != name:
                 problem = f'would share the variable suffix {variable_suffix(name)} with "{other}"'
                 yield _fault(manifest, (table, name), problem, "rename one of them")
+
+
+def _variables(manifest: Manifest) -> Faults:
+    owners: dict[Where, object] = dict(_all_steps(manifest))
+    owners |= {(*where, "cmake"): step.cmake for where, step in _all_steps(manifest)}
+    for table in ("target", "profile", "component"):
+        owners |= {(table, name): owner for name, owner in getattr(manifest, f"{table}s").items()}
+    for where, owner in owners.items():
+        for key in ("env", "options", "require"):
+            for name in getattr(owner, key, ()):
+                if not _VARIABLE.fullmatch(name):
+                    hint = "write the bare name, with no -D, space or ="
+                    yield _fault(manifest, (*where, key, name), "is not a variable's name", hint)
 
 
 def _unknown(
@@ -103,15 +117,19 @@ def _targets(manifest: Manifest) -> Faults:
             yield _fault(manifest, ("target", name, "arch"), "is not for a cpu target", "remove it")
 
 
-def _steps(manifest: Manifest) -> Faults:
+def _all_steps(manifest: Manifest) -> Iterator[tuple[Where, Step]]:
     recipes = {
         **{("component", name): component.steps for name, component in manifest.components.items()},
         **{("row", name): row.steps for name, row in manifest.rows.items()},
         **{("check", name): check.steps for name, check in manifest.checks.items()},
     }
     for owner, steps in recipes.items():
-        for index, step in enumerate(steps):
-            yield from _step(manifest, (*owner, "steps", index), step)
+        yield from (((*owner, "steps", index), step) for index, step in enumerate(steps))
+
+
+def _steps(manifest: Manifest) -> Faults:
+    for where, step in _all_steps(manifest):
+        yield from _step(manifest, where, step)
 
 
 def _step(manifest: Manifest, where: Where, step: Step) -> Faults:

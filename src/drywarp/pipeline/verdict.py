@@ -103,7 +103,8 @@ def _outcome(checked: CheckRun, unit: Unit) -> Outcome:
     tree = os.path.relpath(recipe.folders.work)  # tells one build's entries in the baseline from another's
     steps = merge(result.outcome for result in results)
     warnings = warning_findings(
-        (warning for result in results for warning in result.warnings),
+        # Remarks on the command line itself are common in GPU builds, so they count only under a profile.
+        (each for result in results for each in result.warnings if each.file or unit.profile),
         label=recipe.label,
         artifact=tree,
         deny=recipe.deny_warnings,

@@ -1,7 +1,6 @@
 """Whether a recipe runs, from which step, in what tree, and why."""
 
 import os
-import re
 from collections.abc import Collection, Mapping
 from enum import Enum, auto
 from typing import Final
@@ -13,7 +12,6 @@ from drywarp.build.cache.inputs import Aspect, Inputs, stamp, step_name
 from drywarp.build.cache.record import Record, digest_of_files, load_files, output_stamp
 from drywarp.build.recipe import Recipe
 
-_READ_BY_CMAKE: Final = re.compile(r"(?:^|/)(?:CMakeLists\.txt|CMake\w*Presets\.json)$|\.cmake(?:\.in)?$")
 _FOLLOW_THE_STEPS: Final = (Aspect.NAMED_TOOLS, Aspect.NAMED_VARIABLES)
 _REPORTED_AS: Final = {Aspect.NAMED_TOOLS: Aspect.TOOLCHAIN, Aspect.NAMED_VARIABLES: Aspect.ENVIRONMENT}
 _NAMES_SHOWN: Final = 3
@@ -114,8 +112,9 @@ def _ninja_will_notice(recipe: Recipe, files: Files, last: Record, changes: _Cha
     # A new file can hide a header, and one that is gone leaves its outputs behind.
     if changes.old_files is None or changes.old_files.keys() != files.keys():
         return False
+    # Any other file may feed a custom command that does not declare it. Ninja goes by time, not content.
     return all(
-        not _READ_BY_CMAKE.search(path) and (recipe.folders.root / path).stat().st_mtime_ns > last.ended_ns
+        path in last.compiled and (recipe.folders.root / path).stat().st_mtime_ns > last.ended_ns
         for path in changes.aspects["sources"]
     )
 

@@ -74,7 +74,7 @@ def describe(recipe: Recipe, *, has_gpu: bool) -> Inputs:
             "GPU": str(has_gpu),
             "warnings": str(recipe.deny_warnings),
             "artifacts": str(recipe.has_artifacts),
-            "drywarp": own_version(),
+            "drywarp": own_version("build"),
         },
         Aspect.STEPS: {step_name(number): describe_step(step) for number, step in enumerate(recipe.steps, 1)},
         Aspect.NAMED_TOOLS: {
@@ -141,9 +141,9 @@ def stamp(path: str) -> str:
 
 
 @functools.cache
-def own_version() -> str:
-    """Unlike the version number, this also moves in a checkout that is being worked on."""
-    package = Path(__file__).parents[2]
+def own_version(part: str = "") -> str:
+    """Of drywarp, or of one of its packages. Unlike a version number, it also moves in a checkout."""
+    package = Path(__file__).parents[2] / part
     modules = (
         f"{folder}/{name}" for folder, _, names in os.walk(package) for name in names if name.endswith(".py")
     )

@@ -21,6 +21,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     mixed: bool = False  # resumed, with some steps from before the sources changed
     ended_ns: int = 0  # 0 while it runs, and so if it was killed
     outputs: dict[str, str] = {}
+    compiled: frozenset[str] = frozenset()  # the sources that Ninja knows to be inputs
     other_files: dict[str, str] = {}  # stamps of what it read beyond its sources
 
     def save(self, folders: Folders) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Final
 
@@ -73,6 +73,8 @@ def _prepare_environment(running: RunningStep) -> None:
         defaults["CMAKE_GENERATOR"] = "Ninja"
     if launcher := installed("ccache") or installed("sccache"):
         defaults |= {f"CMAKE_{language}_COMPILER_LAUNCHER": launcher for language in _CACHED_LANGUAGES}
+        if running.recipe.backend is Backend.CPU:  # a GPU compiler's depfile can lack device-only headers
+            defaults["CCACHE_DEPEND"] = "1"  # saves a run of the preprocessor on each miss
         if launcher.endswith("sccache"):  # its server ends with the step, so steps must not share one
             defaults["SCCACHE_SERVER_PORT"] = str(_free_port())
     if running.recipe.backend is Backend.SYCL and (icpx := installed("icpx")):
@@ -142,15 +144,17 @@ def _learn_from(running: RunningStep, review: Review) -> None:
         running.inputs.append(command.file)
     final = review.configured.observed.final
     running.compilers += [value for name, value in final.items() if name.endswith("_COMPILER")]
-    running.inputs += [path for folder in (tree, *inner) for path in _read_by_ninja(running, folder)]
+    for folder in (tree, *inner):
+        running.inputs += _ask_ninja(running, folder, "deps")
+        running.scripts += _ask_ninja(running, folder, "query", "build.ninja")
     # An external project's stamps say "done" whatever has changed since.
     if (tree / "build.ninja").exists() and not inner and not any(tree.glob("CMakeFiles/*-complete")):
         reuse.keep(tree, running.warnings.by_edge)
 
 
-def _read_by_ninja(running: RunningStep, tree: Path) -> Iterator[str]:
-    """Headers, and CMake's own input files."""
-    if (tree / "build.ninja").exists() and find_program("ninja", running.env, tree):
-        for query in (["deps"], ["query", "build.ninja"]):
-            listing = running.ask(["ninja", "-t", *query], cwd=tree) or ""
-            yield from set(re.findall(r"^    (?:\| )?(/.*)$", listing, re.MULTILINE))
+def _ask_ninja(running: RunningStep, tree: Path, *tool: str) -> set[str]:
+    """The absolute paths that one of Ninja's tools lists."""
+    if not (tree / "build.ninja").exists() or not find_program("ninja", running.env, tree):
+        return set()
+    listing = running.ask(["ninja", "-t", *tool], cwd=tree) or ""
+    return set(re.findall(r"^    (?:\| )?(/.*)$", listing, re.MULTILINE))

@@ -13,7 +13,7 @@ from drywarp.system.errors import did_you_mean, nearest
 _DECLARATIONS: Final = frozenset({"option", "cmake_dependent_option", "mark_as_advanced"})
 _CONDITIONS: Final = frozenset({"if", "elseif", "while"})
 _LEAVES_THE_CHOICE: Final = re.compile(r"auto\w*|default|detect|all|native|all-major", re.IGNORECASE)
-_FOR_A_LANGUAGE: Final = re.compile(r"CMAKE_(C|CXX|CUDA|HIP|Fortran|ASM)_(ARCHITECTURES|FLAGS|STANDARD)\w*")
+_FOR_A_LANGUAGE: Final = re.compile(r"CMAKE_(C|CXX|CUDA|HIP|Fortran|ASM)_(ARCHITECTURES|FLAGS)\w*")
 _LINES_TO_A_SEARCH: Final = 15
 
 
@@ -178,7 +178,8 @@ class Option:
     def _unread(self) -> Verdict | None:
         if language := _FOR_A_LANGUAGE.fullmatch(self.name):
             enabled = self._observed.languages
-            if self._observed.final and language[1] not in enabled and not self._reads and not self._mentions:
+            named = any(map(self._observed.in_project, self._mentions))  # CMake itself reads it regardless
+            if self._observed.final and language[1] not in enabled and not named:
                 cause = f"the project does not enable the language {language[1]}"
                 fix = f"enable it, or leave the option out; it has {', '.join(enabled) or 'no language'}"
                 return Verdict("language-not-enabled", cause, fix, certain=language[2] == "ARCHITECTURES")

@@ -32,17 +32,17 @@ class ArchReader:
 
     def read_command(self, file: str, command: str) -> None:
         """Takes an entry of compile_commands.json."""
-        if swallowed := _SWALLOWED.search(command):
-            command = command.replace(swallowed[0], "")
-            if not _FLAG.search(command):
-                why = f"in `{swallowed[0]}`, -G takes the next word as its value, so {file} gets the default"
-                strays = [
-                    name for name in self.seen if name not in swallowed[0]
-                ]  # vendors change the default
-                self.seen.update(dict.fromkeys(strays or [_CLANG_DEFAULT], why))
-        for flag in _FLAG.finditer(command):
+        self.read_script(command)
+        for flag in _FLAG.finditer(_SWALLOWED.sub("", command)):
             for name in re.findall(_ARCH, flag[1].partition("code=")[2] or flag[1]):
                 self.seen.setdefault(name, f"{file} is compiled with {flag[0]}")
+
+    def read_script(self, text: str) -> None:
+        """Looks for a compile command that has lost its only architecture flag."""
+        if (swallowed := _SWALLOWED.search(text)) and not _FLAG.search(_SWALLOWED.sub("", text)):
+            why = f"in `{swallowed[0]}`, -G takes the next word as its value, which leaves the default"
+            strays = [name for name in self.seen if name not in swallowed[0]]  # vendors change the default
+            self.seen.update(dict.fromkeys(strays or [_CLANG_DEFAULT], why))
 
     def strays(self, asked: Sequence[str], label: str) -> Iterator[Finding]:
         wanted, found = [parse_arch(name) for name in asked], set()

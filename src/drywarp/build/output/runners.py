@@ -20,6 +20,7 @@ _RUNNER_COMMAND: Final = re.compile(
 _LINES: Final = {
     "ctest start": r"Test project .*",
     "ctest none": r"No tests were found!!!|No test configuration file found!",
+    "ctest listing": r"Total Tests: \d+",
     "ctest test": r" *\d+/\d+ +Test +#\d+: (.*?) \.+[ *]*(Passed|Skipped|Not Run \(Disabled\)) +[\d.]+ sec",
     "ctest end": r"\d+% tests passed, (\d+) tests failed out of \d+",
     "gtest end": r"\[==========\] \d+ tests? from \d+ test (?:suite|case)s? ran\..*",
@@ -60,6 +61,7 @@ class TestReader:
         self._actions: Mapping[str, Callable[[re.Match[str]], object]] = {
             "ctest start": lambda _: self._start("ctest"),
             "ctest none": lambda _: self._current("ctest"),
+            "ctest listing": lambda _: self._forget("ctest"),
             "ctest test": self._ctest_test,
             "ctest end": self._ctest_failures,
             "gtest end": lambda _: self._start("GoogleTest"),
@@ -90,6 +92,10 @@ class TestReader:
 
     def _current(self, runner: str) -> TestRun:
         return self._open.get(runner) or self._start(runner)
+
+    def _forget(self, runner: str) -> None:
+        listing = self._open.pop(runner, None)
+        self.runs = [run for run in self.runs if run is not listing]
 
     def _ctest_test(self, match: re.Match[str]) -> None:
         run = self._current("ctest")

@@ -1,0 +1,3 @@
+import tinydnn
+
+assert tinydnn.total([1, 2, 3]) == 6

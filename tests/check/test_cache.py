@@ -1,0 +1,145 @@
+"""What runs again, and why."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.support.project import CPU, Project, commit_all
+
+MANIFEST = f"""{CPU}
+[plan]
+ignore = ["*.md"]
+[component.lib]
+paths = ["lib/**"]
+steps = {{ run = "echo lib >> $JOURNAL; mycc > $DRYWARP_OUT/lib; echo $FLAVOUR" }}
+[component.app]
+paths = ["app/**"]
+needs = "lib"
+steps = {{ run = "echo app >> $JOURNAL; test ! -e $DRYWARP_BUILD/old; touch $DRYWARP_BUILD/old" }}
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    made = Project(tmp_path, MANIFEST, {"lib/a.c": "1", "app/b.c": "2", "../bin/mycc": "#!/bin/sh\necho 1\n"})
+    made.env["PATH"] = f"{tmp_path}/bin:{os.environ['PATH']}"
+    return made
+
+
+@pytest.mark.parametrize("in_git", [False, True], ids=["plain", "git"])
+def test_only_what_changed_runs_and_says_why(project, in_git):
+    def after(files=None, **env):
+        project.write(files or {})
+        report = project.check(**env)
+        assert report.status == "passed"
+        assert project.take_journal() == [name.split()[0] for name in report.reasons]
+        return report.reasons
+
+    if in_git:
+        commit_all(project.root)
+    assert len(after()) == 2
+    assert after({"lib/a.c": "1", "lib/notes.md": "new"}) == {}
+    assert after({"app/b.c": "3"}) == {"app on cpu": "sources changed: app/b.c"}
+    assert after({"lib/é.c": ""}) == {
+        "lib on cpu": "sources changed: lib/é.c",
+        "app on cpu": "needs changed: lib on cpu",
+    }
+    assert after({"unowned.cmake": ""})["lib on cpu"] == "sources changed: unowned.cmake"
+    assert after({"../bin/mycc": "#!/bin/sh\necho 2\n"})["lib on cpu"] == "toolchain changed: mycc"
+    assert after(FLAVOUR="mint")["lib on cpu"] == "environment changed: FLAVOUR"
+    assert after(FLAVOUR="mint", UNRELATED="1") == {}
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(project):
+    project.check()
+    source = project.root / "app/b.c"
+    before = source.stat()
+    source.write_text("9")
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert project.check().reasons == {"app on cpu": "sources changed: app/b.c"}
+
+
+def test_lost_outputs_and_a_damaged_cache_cost_only_a_rebuild(project):
+    project.check()
+    project.out("cpu/lib/lib").unlink()
+    assert project.check().reasons["lib on cpu"] == "outputs changed: lib"
+    for record in project.root.glob(".drywarp/cache/**/*.json"):
+        record.write_text('{"version": 1, "content": [')
+    assert len(project.check().reasons) == 2
+    assert len(project.check("--rebuild").reasons) == 2
+
+
+def test_a_project_that_its_repository_ignores_is_still_watched(project, tmp_path):
+    (tmp_path / ".gitignore").write_text("project/\n")
+    commit_all(tmp_path)
+    project.check()
+    project.write({"app/b.c": "3"})
+    assert list(project.check().reasons) == ["app on cpu"]
+
+
+def test_what_steps_leave_in_the_tree_is_no_source_but_an_edit_meanwhile_is(tmp_path):
+    project = Project(tmp_path, f'{CPU}[component.a]\nsteps = {{ run = "date +%N > a.o; bash $JOURNAL" }}')
+    project.journal.write_text("echo saved > new.c")
+    project.check()
+    project.journal.write_text("")
+    assert project.check().reasons == {"a on cpu": "sources changed: new.c"}
+    assert project.check().reasons == {}
+
+
+def test_sources_outside_the_project_are_watched(tmp_path):
+    manifest = f'{CPU}[component.a]\nsteps = {{ run = "cat ../one.c; ls ../folder" }}'
+    project = Project(tmp_path, manifest, {"../one.c": "1", "../folder/two.c": "2"})
+    project.check()
+    project.write({"../one.c": "11", "../folder/two.c": "22"})
+    reason = project.check().reasons["a on cpu"]
+    assert "one.c" in reason
+    assert "../folder/two.c" in reason
+
+
+def test_a_copied_project_builds_in_its_own_folders(project, tmp_path):
+    project.check()
+    project.root = shutil.copytree(project.root, tmp_path / "copy")
+    assert len(project.check().reasons) == 2
+
+
+@pytest.fixture
+def failing(tmp_path):
+    made = Project(
+        tmp_path,
+        f"""{CPU}
+        [component.a]
+        steps = [
+          {{ run = "echo build >> $JOURNAL; touch $DRYWARP_BUILD/made" }},
+          {{ run = "echo test >> $JOURNAL; test -e $DRYWARP_BUILD/made; bash test.sh", name = "test" }},
+          {{ run = "echo last >> $JOURNAL" }},
+        ]
+        """,
+        {"test.sh": 'test -e "$JOURNAL.ok"'},
+    )
+    assert made.check().status == "failed"
+    assert made.take_journal() == ["build", "test"]
+    return made
+
+
+def test_from_resumes_but_never_skips_a_step_that_has_not_passed(failing):
+    assert failing.check("--from", 3).status == "failed"
+    assert failing.take_journal() == ["test"]
+    failing.journal.with_suffix(".ok").touch()
+    assert failing.check("--from", "test").status == "passed"
+    assert failing.take_journal() == ["test", "last"]
+    assert failing.check().reasons == {}
+    assert failing.check("--from", "tset")["error"]["hint"] == 'did you mean "test"?'
+
+
+def test_a_resume_over_changed_sources_says_so_and_is_not_reused(failing):
+    failing.write({"test.sh": "true"})
+    assert "were not run again" in failing.check("--from", 2).excused
+    assert failing.take_journal() == ["test", "last"]
+    failing.check()
+    assert failing.take_journal() == ["build", "test", "last"]
+
+
+def test_a_resume_never_meets_a_tree_of_another_toolchain(failing):
+    assert "cannot resume" in failing.check("--from", 2, CC="gcc").reasons["a on cpu"]
+    assert failing.take_journal() == ["build", "test"]
