@@ -1,6 +1,7 @@
 """A pin on a repository that builds with real Bazel."""
 
 import subprocess
+from pathlib import Path
 
 from tests.sources.world import Project, Upstream, words
 from tests.support.tools import tool
@@ -11,8 +12,10 @@ PLAIN = 'filegroup(name = "files")\n'
 PADDING = "".join(f"# {n}\n" for n in range(9))
 
 
-def test_a_patch_that_lacks_its_load_fails_verify_and_the_pin_stays(tmp_path):
+def test_a_patch_that_lacks_its_load_fails_verify_and_the_pin_stays(tmp_path, monkeypatch):
     bazel = tool("bazel")
+    if (java := Path(bazel).resolve().parent.parent / "lib/jvm").is_dir():  # as activating conda would
+        monkeypatch.setenv("JAVA_HOME", str(java))
     files = {"WORKSPACE": "", ".bazelrc": "common --noenable_bzlmod\n", "rules.bzl": RULES}
     upstream = Upstream(tmp_path / "xla", files | {"BUILD": LOAD + 'stamp(name = "theirs")\n' + PADDING})
     project = Project(tmp_path / "project", upstream)

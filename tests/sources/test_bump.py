@@ -314,3 +314,20 @@ class TestSharedFolder:
         project.bump("--continue")
         assert project.pin() == project.pin("twin") == tip
         assert "resolved" in git(project.tree.with_name("twin"), "show", "HEAD:a.c")
+
+
+def test_a_source_with_no_patches_can_leave_a_pin_that_is_gone(project, upstream):
+    write(project.root, {"drywarp.lock": f'version = 1\n[source.up]\ncommit = "{"1" * 40}"\ndate = "x"\n'})
+    project.bump("--pr-body", "body.md")
+    assert project.pin() == upstream.first
+
+
+def test_a_deleted_branch_fails_its_source_and_the_others_move(project, upstream):
+    upstream.git("branch", "short-lived")
+    project.configure(f'[source.twin]\ngit = "{upstream.url}"\ntrack = "short-lived"\n')
+    project.start()
+    upstream.git("branch", "--delete", "short-lived")
+    tip = upstream.noise()
+    project.bump(status="failed")
+    assert "short-lived" in words(project.report)
+    assert (project.pin(), project.pin("twin")) == (tip, upstream.first)

@@ -61,9 +61,10 @@ def test_a_file_with_crlf_is_patched_as_bytes(project, upstream):
 
 
 @pytest.mark.parametrize("files", [FIX_A[1], {"run.sh": "true\n"}], ids=["edit", "new file"])
-def test_a_patch_that_became_crlf_fails_and_says_why(project, upstream, files):
+@pytest.mark.parametrize("end", [b"\r\n", b"\r"])
+def test_a_patch_whose_line_ends_were_converted_fails_and_says_why(project, upstream, files, end):
     [(name, data)] = upstream.patches(("Fix", files)).items()
-    write(project.patches, {name: data.replace(b"\n", b"\r\n")})
+    write(project.patches, {name: data.replace(b"\n", end)})
     [finding] = project.run("sync", status="failed")["findings"]
     assert "line ends" in finding["message"]
     assert name in finding["message"]
@@ -90,7 +91,7 @@ def test_name_order_is_plain_and_series_outranks_it(project):
     write(project.patches, steps)
     assert "10-x.patch" in words(project.run("sync", status="failed"))
     write(project.patches, {"series": "1-x.patch\n2-x.patch\n10-x.patch\n", "unlisted.patch": "junk"})
-    project.run("sync", status="passed")
+    assert "unlisted.patch" in words(project.run("sync", status="passed"))
     assert project.read("a.c") == text("a", l5="ten")
 
 

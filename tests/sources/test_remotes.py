@@ -4,6 +4,7 @@ import base64
 import fcntl
 import http.server
 import os
+import select
 import socket
 import subprocess
 import sys
@@ -193,3 +194,17 @@ def test_a_remote_cannot_name_a_local_submodule(project, upstream, server):
     upstream.git("commit", "-m", "Local submodule")
     project.configure(git=f"http://me:{SECRET}@{server}/upstream", submodules=True)
     assert "not allowed" in words(project.run("sync", status="failed"))
+
+
+def test_ctrl_c_during_a_fetch_leaves_no_process_behind(project, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    project.configure(git="git@server.invalid:up")
+    env = {**os.environ, "GIT_SSH_VARIANT": "ssh", "GIT_SSH_COMMAND": f"sleep 600 > {pipe}; true"}
+    command = [sys.executable, "-m", "drywarp", "source", "sync"]
+    with (
+        subprocess.Popen(command, cwd=project.root, env=env, stdin=subprocess.DEVNULL) as running,
+        pipe.open() as end,
+    ):
+        running.terminate()
+        assert select.select([end], [], [], 120)[0]  # it ends once no process holds it
+    assert running.returncode == 130

@@ -133,3 +133,11 @@ def test_what_save_refuses(project):
     write(project.patches, {name: before[f"patches/{name}"].replace(b"+fixed", b"+pulled")})
     assert "changed since" in words(project.run("save", status="failed"))
     assert b"+pulled" in (project.patches / name).read_bytes()
+
+
+def test_the_first_patch_of_a_source(project):
+    project.configure(patches="patches/new")
+    project.run("edit", status="passed")
+    commit(project.tree, *FIX_B)
+    project.run("save", status="passed")
+    assert list(files_in(project.patches)) == ["new/0001-Fix-b.patch"]

@@ -245,3 +245,15 @@ def test_status_counts_commits_and_sees_edits(project, upstream):
     [source] = project.run("status", status="failed")["sources"]
     assert (source["behind"], source["unsaved_edits"]) == (None, True)
     assert project.files() == before
+
+
+def test_a_stack_that_leaned_on_a_cleared_cache_is_built_again(project, upstream, home):
+    project.start()
+    upstream.commit("The same change", FIX_A[1])
+    project.bump("--dry-run")  # now the cache has the patched file, and the project need not store it
+    upstream.git("reset", "--hard", upstream.first)
+    project.start(FIX_A)
+    shutil.rmtree(home / "cache")
+    shutil.rmtree(project.tree)
+    project.run("sync", status="passed")
+    assert "fixed" in project.read("a.c")

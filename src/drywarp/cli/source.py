@@ -39,7 +39,10 @@ def command() -> None:
 @_force_option
 @json_option
 def sync(name: str | None, to: str | None, force: bool, as_json: bool) -> int:
-    """Fetch the pin, then apply the patches and the overlay. Creates a missing pin; never moves one."""
+    """Fetch the pin, then apply the patches and the overlay.
+
+    It creates a pin that is missing, but never moves one.
+    """
     from drywarp.sources.sync import restore_mirror, sync_source
 
     manifest = load_manifest(Path.cwd())
@@ -59,11 +62,11 @@ def sync(name: str | None, to: str | None, force: bool, as_json: bool) -> int:
 @json_option
 def edit(name: str | None, to: str | None, force: bool, as_json: bool) -> int:
     """Give a git repository with one commit for each patch."""
-    from drywarp.sources.sync import sync_source
+    from drywarp.sources.sync import start_editing
 
     manifest = load_manifest(Path.cwd())
     [name] = _chosen(manifest, name, only_one=True)
-    report = sync_source(manifest, name, to=to, force=force)
+    report = start_editing(manifest, name, to=to, force=force)
     how = [
         f"work in {report.path}",
         "commit there, or change the patches with `git rebase -i drywarp/pin`",
@@ -110,7 +113,10 @@ def bump(
     force: bool,
     as_json: bool,
 ) -> int:
-    """Move the pin, carrying each patch by a three-way merge, if verify then passes."""
+    """Move the pin, and carry the patches along.
+
+    Each goes by a three-way merge. Nothing changes unless all are carried and verify passes.
+    """
     from drywarp.sources import bump as bumping
     from drywarp.sources.commit import commit_bumps, own_repository
     from drywarp.sources.pull_request import pull_request_body
@@ -158,7 +164,7 @@ def bump(
 @_to_option
 @json_option
 def bisect(name: str | None, to: str | None, as_json: bool) -> int:
-    """Name the first upstream commit at which the patches stop applying, or verify fails."""
+    """Name the upstream commit that breaks the patches or verify."""
     from drywarp.sources.search import bisect as bisect_source
 
     manifest = load_manifest(Path.cwd())
@@ -173,7 +179,7 @@ def bisect(name: str | None, to: str | None, as_json: bool) -> int:
 @_to_option
 @json_option
 def status(name: str | None, to: str | None, as_json: bool) -> int:
-    """Show how far each pin is behind, and whether its tree has unsaved edits."""
+    """Show how far each pin is behind, and any unsaved edits."""
     from drywarp.sources.status import status as source_status
 
     manifest = load_manifest(Path.cwd())

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
+from typing import Final
 
 from drywarp.sources.objects import (
     SUBMODULE_MODE,
@@ -22,7 +23,7 @@ from drywarp.sources.objects import (
 from drywarp.sources.patch import Patch
 from drywarp.system.git import Git, complaint
 
-_APPLY = ("apply", "--whitespace=nowarn")
+_APPLY: Final = ("apply", "--whitespace=nowarn")
 
 
 class DoesNotApply(Exception):
@@ -64,7 +65,8 @@ class SpareIndex:
         """The changes that it made, or why it made none."""
         self._catch_up()
         if not patch.diff:
-            return "it holds no diff"
+            old_mac = b"\r@@ " in patch.content
+            return "its line ends are a bare CR; convert them to LF" if old_mac else "it holds no diff"
         if patch.has_crlf_headers and b"\n@@ -0,0 " in patch.diff:
             return "it would put CRLF into the file that it creates"
         done = self._git.attempt(*_APPLY, f"-p{patch.strip}", "--cached", stdin=patch.content)

@@ -22,8 +22,8 @@ class BumpReport(msgspec.Struct, frozen=True, kw_only=True):
     old: Pin
     new: Pin  # where it moved, or tried to
     moved: bool
-    gained: int  # upstream commits
-    lost: int
+    gained: int | None  # upstream commits
+    lost: int | None
     patches: tuple[Verdict, ...]
     commands: tuple[Ran, ...]
     changed_files: tuple[Path, ...]

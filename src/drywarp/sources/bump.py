@@ -23,6 +23,7 @@ from drywarp.sources.search import Search, Undecided
 from drywarp.sources.sharing import agree_on_patches
 from drywarp.sources.sync import lfs_outcome
 from drywarp.sources.tree import OnEdits
+from drywarp.sources.upstream import NoSuchRefError
 from drywarp.sources.verify import verify
 from drywarp.system.errors import DrywarpError
 
@@ -37,7 +38,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
 def bump(manifest: Manifest, names: Sequence[str], request: Request) -> list[BumpReport]:
     sources = [PinnedSource(manifest, name) for name in names]
     for source in sources:
-        source.required_pin()
+        Attempt(source)  # bad input for a later source must not stop the run after a pin has moved
     reports: dict[str, BumpReport] = {}
     for source in sources:
         if source.name not in reports:
@@ -102,7 +103,7 @@ def _group_held(source: PinnedSource) -> Iterator[list[PinnedSource]]:
 
 def _start(attempt: Attempt, request: Request) -> None:
     source, work_tree = attempt.source, ResolutionTree(attempt.source)
-    target = source.upstream.resolve(source.track if request.to is None else request.to)
+    target = _tracked_head(source) if request.to is None else source.upstream.resolve(request.to)
     if not request.dry_run and (stopped := work_tree.stopped()):
         if stopped.targets[source.name] == attempt.old.commit:
             work_tree.remove()
@@ -118,6 +119,15 @@ def _start(attempt: Attempt, request: Request) -> None:
         _go_furthest(attempt, target)
     else:
         attempt.propose(target)
+
+
+def _tracked_head(source: PinnedSource) -> str:
+    """Upstream may delete a branch. That fails this source, and the others carry on."""
+    try:
+        return source.upstream.resolve(source.track)
+    except NoSuchRefError as error:
+        fix = f"mend `track` in [source.{source.name}]; {error.hint}"
+        raise SourceFailure(Kind.STEP_FAILED, str(error), fix=fix, about="track") from error
 
 
 def _go_furthest(attempt: Attempt, target: str) -> None:
@@ -192,10 +202,8 @@ def _land(attempts: Sequence[Attempt]) -> None:
             message = "the lock or the patches were edited while the bump ran"
             raise SourceFailure(Kind.STALE_FILE, message, fix="run it again", about="edited meanwhile")
         new_pins = {attempt.source: attempt.source.pin_for(attempt.new) for attempt in attempts}
-        writes = (folder.writes_for(first.new.patches) if folder else {}) | writes_for_pins(
-            manifest, new_pins
-        )
-        changed = tuple(write_together(manifest, writes))
+        writes = folder.writes_for(first.new.patches) if folder else {}
+        changed = tuple(write_together(manifest, writes | writes_for_pins(manifest, new_pins)))
     for attempt in attempts:
         attempt.changed_files = changed
 
@@ -203,7 +211,8 @@ def _land(attempts: Sequence[Attempt]) -> None:
 def _tidy(attempt: Attempt, request: Request) -> None:
     source = attempt.source
     ResolutionTree(source).remove()
-    if attempt.changed_files:
+    left_behind = source.tree.state() and not source.tree.holds(attempt.new.digest)  # as by a kill
+    if attempt.changed_files or left_behind:
         on_edits = OnEdits.RESCUE if request.force else OnEdits.REFUSE
         attempt.notes += check_out(source, source.tree, attempt.new, on_edits)
         attempt.outcomes.append(lfs_outcome(source, source.tree))

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from pathlib import Path
+from typing import Final
 
 import msgspec
 
@@ -28,7 +29,7 @@ from drywarp.system.errors import DrywarpError
 from drywarp.system.folders import remove_tree
 from drywarp.system.git import IDENTITY, Git
 
-_OVERLAY = Authorship(name=IDENTITY[0], address=IDENTITY[1], date="0 +0000", message="Overlay\n")
+_OVERLAY: Final = Authorship(name=IDENTITY[0], address=IDENTITY[1], date="0 +0000", message="Overlay\n")
 
 
 def check_out(
@@ -38,9 +39,8 @@ def check_out(
     content = _content(source, inputs)
     checkout = _Checkout(on_edits, source.manifest.state / "rescued", inputs.submodules)
     if on_edits is OnEdits.REFUSE and (state := tree.state()) and state.submodules:
-        checkout.refuse_to_lose_edits(
-            tree, source.upstream, source.store, content, saved
-        )  # before any file moves
+        # The tree must not move if a submodule then cannot.
+        checkout.refuse_to_lose_edits(tree, source.upstream, source.store, content, saved)
     checkout.fill(tree, source.upstream, source.store, content, inputs.digest, saved)
     return checkout.notes
 

@@ -27,9 +27,9 @@ class PatchFolder(msgspec.Struct, frozen=True, kw_only=True):
     @classmethod
     def read(cls, path: Path, root: Path) -> Self:
         series = read_text(path / SERIES) if (path / SERIES).is_file() else None
-        names = sorted(os.listdir(path)) if path.exists() else []  # noqa: PTH208
+        names = sorted(file.name for file in path.iterdir()) if path.exists() else []
         if series is None:
-            entries = [(name, 1) for name in names if name.lower().endswith(".patch") and name[0] != "."]
+            entries = [(name, 1) for name in names if _is_patch(name)]
         else:
             entries = [entry for line in series.splitlines() if (entry := _series_entry(line, path))]
         patches: dict[str, Patch] = {}
@@ -44,6 +44,11 @@ class PatchFolder(msgspec.Struct, frozen=True, kw_only=True):
                 raise DrywarpError(f'there is no patch "{name}" in {path}', hint=did_you_mean(name, names))
             patches[name] = Patch(name=name, data=file.read_bytes(), strip=strip)
         return cls(path=path, patches=tuple(patches.values()), series=series)
+
+    def unlisted(self) -> list[str]:
+        """Patches that `series` does not mention, even in a comment, and so was perhaps meant to."""
+        names = sorted(file.name for file in self.path.iterdir()) if self.series is not None else []
+        return [name for name in names if _is_patch(name) and name not in (self.series or "")]
 
     def writes_for(self, patches: Sequence[Patch]) -> Writes:
         """The least change to the folder that makes it hold `patches`."""
@@ -63,6 +68,10 @@ class PatchFolder(msgspec.Struct, frozen=True, kw_only=True):
         waiting = iter(typed.get(name, name) for name in names)
         kept = [line if not name else next(waiting) for line, name in lines if not name or name in names]
         return "".join(line + end for line in (*kept, *waiting))
+
+
+def _is_patch(name: str) -> bool:
+    return name.lower().endswith(".patch") and not name.startswith(".")
 
 
 def _series_entry(line: str, folder: Path) -> tuple[str, int] | None:

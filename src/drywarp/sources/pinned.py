@@ -64,6 +64,10 @@ class PinnedSource:
         wanted += [line for line in known if line not in wanted and Path(os.fsdecode(line)).exists()]
         if wanted != known:
             write_atomically(alternates, b"".join(line + b"\n" for line in wanted))
+        # Git does not store what the cache already has, so a remembered stack may have gone with it.
+        if content(folder / "cache") != (incarnation := os.fsencode(self.upstream.incarnation())):
+            remove_tree(folder / "refs" / "drywarp" / "stacks")
+            write_atomically(folder / "cache", incarnation)
         return Git.bare(folder)
 
     def pin(self) -> Pin | None:

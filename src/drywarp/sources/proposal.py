@@ -1,6 +1,7 @@
 """What a bump would do: a verdict for each patch, and the patch files at the new pin. It writes nothing."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from enum import StrEnum
 
 import msgspec
@@ -51,6 +52,8 @@ def stack_at(source: PinnedSource, inputs: Inputs) -> Stack:
 def propose(source: PinnedSource, old: Inputs, target: str, resolved: Mapping[str, str] = {}) -> Proposal:
     source.upstream.fetch(target)
     if not old.patches:
+        with suppress(SourceFailure):  # only to count the commits; a pin that is gone need not stay
+            source.upstream.fetch_history(old.commit)
         return Proposal(inputs=old.at(target, ()))
     git, stack = source.store, stack_at(source, old)
     steps = carry(git, stack.layers, target, resolved)

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Final
 
 from drywarp.manifest.records import Manifest
 from drywarp.sources.attempt import BumpReport
 from drywarp.sources.failure import short
 from drywarp.system.text import counted, printable
 
-_FORGE = re.compile(r"(?:https://|ssh://git@|git@)(github\.com|gitlab\.com)[:/]([\w./-]+?)(?:\.git)?/?")
+_FORGE: Final = re.compile(
+    r"(?:https://|ssh://git@|git@)(github\.com|gitlab\.com)[:/]([\w./-]+?)(?:\.git)?/?"
+)
 
 
 def pull_request_body(manifest: Manifest, reports: Sequence[BumpReport]) -> str:
@@ -26,8 +29,8 @@ def _summary(report: BumpReport) -> Iterator[str]:
         span = f"`{short(old.commit)}..{short(new.commit)}`"
         if forge := _FORGE.fullmatch(report.url):
             span = f"[{span}](https://{forge[1]}/{forge[2]}/compare/{old.commit}...{new.commit})"
-        left = f", {report.lost:,} left behind" if report.lost else ""
-        yield f"- Range: {span}, {counted(report.gained, 'new commit')}{left}"
+        gained = "" if report.gained is None else f", {counted(report.gained, 'new commit')}"
+        yield f"- Range: {span}{gained}" + (f", {report.lost:,} left behind" if report.lost else "")
     yield from (f"- {finding.severity}: {_code(finding.message)}" for finding in report.outcome.findings)
     yield from (f"- unchecked: {_code(reason)}" for reason in report.outcome.coverage.unchecked)
     if report.patches:

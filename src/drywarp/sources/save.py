@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
+from typing import Final
 
 import msgspec
 
@@ -27,8 +28,8 @@ from drywarp.system.files import decode_text
 from drywarp.system.git import Git, Settings
 from drywarp.system.text import counted
 
-_NUMBER = re.compile(r"\d+(?=[-_. ])")
-_LONGEST_SLUG = 52
+_NUMBER: Final = re.compile(r"\d+(?=[-_. ])")
+_LONGEST_SLUG: Final = 52
 
 
 class Saved(msgspec.Struct, frozen=True, kw_only=True):

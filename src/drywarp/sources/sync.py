@@ -14,6 +14,7 @@ from drywarp.manifest.records import Manifest
 from drywarp.results.findings import Kind, Severity
 from drywarp.results.outcome import Outcome, Status, incomplete, merge
 from drywarp.sources.failure import SourceFailure, short
+from drywarp.sources.folder import SERIES
 from drywarp.sources.inputs import Inputs, digest_of, walk
 from drywarp.sources.journal import consistent_files, write_together
 from drywarp.sources.pinned import PinnedSource, writes_for_pins
@@ -58,6 +59,17 @@ def sync_source(manifest: Manifest, name: str, *, to: str | None = None, force: 
             return sync_tree(source, source.tree, source.inputs(pin, pin.commit), on_edits, notes)
         except SourceFailure as failure:
             return _failed(source, pin.commit if pin else None, failure.outcome(name))
+
+
+def start_editing(manifest: Manifest, name: str, *, to: str | None, force: bool) -> SyncedSource:
+    """A synced tree already has a commit for each patch. The first patch also needs its folder."""
+    folder = PinnedSource(manifest, name).patch_path
+    notes: tuple[str, ...] = ()
+    if folder and not folder.exists():
+        folder.mkdir(parents=True)
+        notes = (f"created the patch folder {folder}",)
+    synced = sync_source(manifest, name, to=to, force=force)
+    return msgspec.structs.replace(synced, notes=(*notes, *synced.notes))
 
 
 def sync_ref(manifest: Manifest, name: str, ref: str) -> SyncedSource:
@@ -147,7 +159,7 @@ def sync_tree(
 
         notes, current = [*notes, *check_out(source, tree, inputs, on_edits, saved=saved)], False
         edits = tree.edits()
-    outcome = lfs_outcome(source, tree)
+    outcome = merge([lfs_outcome(source, tree), _unlisted_patches(source)])
     if edits:
         identity = f"{identity}+{tree.digest_of_edits(edits)}"
     if edits and (edits.head or edits.changed):
@@ -171,6 +183,15 @@ def lfs_outcome(source: PinnedSource, tree: Tree) -> Outcome:
         f"{source.name}: Git LFS pointers stand in for {some(pointers, 20)}; install git-lfs, "
         f"and run `git lfs install` and `git lfs pull` in {tree.path}"
     )
+
+
+def _unlisted_patches(source: PinnedSource) -> Outcome:
+    has_series = source.patch_path and (source.patch_path / SERIES).exists()
+    if not (has_series and (folder := source.folder()) and (names := folder.unlisted())):
+        return Outcome()
+    message = f"not applied, since {folder.path / SERIES} leaves them out: {some(names)}"
+    warning = SourceFailure(Kind.STALE_FILE, message, fix="list them, if only in a comment", about=SERIES)
+    return warning.outcome(source.name, Severity.WARNING)
 
 
 def _create_pin(source: PinnedSource, to: str | None) -> Pin:

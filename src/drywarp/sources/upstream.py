@@ -31,6 +31,10 @@ _ABBREVIATED: Final = re.compile("[0-9a-fA-F]{4,39}")
 _PULL_REQUEST: Final = re.compile(r"(?:#|(?:refs/)?pull/)(\d+)")
 
 
+class NoSuchRefError(DrywarpError):
+    pass
+
+
 class Upstream:
     def __init__(self, url: str, spare_cache: Path, *, trusted: bool = True) -> None:
         """`spare_cache` serves if the user's is read-only. A URL that a remote gave is not `trusted`."""
@@ -61,7 +65,7 @@ class Upstream:
             wanted = self.git.commit_id(ref)
         if commit := wanted and self._fetch_commit(wanted):
             return commit
-        raise DrywarpError(
+        raise NoSuchRefError(
             f'{self.shown_url} has no branch, tag or commit "{ref}"',
             hint=f"`git ls-remote {self.shown_url}` lists its refs",
         )
@@ -96,6 +100,11 @@ class Upstream:
         """A file that exists once `fetch` has succeeded, and goes when the cache is cleared."""
         return self.folder / "fetched" / commit
 
+    def incarnation(self) -> str:
+        """Differs each time that the cache is cleared and filled again."""
+        head = self.folder / "HEAD"
+        return f"{self.folder} {head.stat().st_mtime_ns if head.exists() else ''}"
+
     def date(self, commit: str) -> str:
         seconds = self.git.text("rev-list", "--no-commit-header", "--format=%ct", "--max-count=1", commit)
         return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(int(seconds or 0)))
@@ -104,8 +113,10 @@ class Upstream:
         said = self.git.output("rev-list", "--no-commit-header", "--format=%s", "--max-count=1", commit)
         return f'{commit} ("{said.decode(errors="replace").strip()}")'
 
-    def count(self, since: str, until: str) -> int:
-        return int(self.git.text("rev-list", "--count", f"{since}..{until}"))
+    def count(self, since: str, until: str) -> int | None:
+        """None if one of them is gone from the remote."""
+        done = self.git.attempt("rev-list", "--count", f"{since}..{until}", "--")
+        return None if done.returncode else int(done.stdout)
 
     def _fetch_files(self, revisions: list[str], *options: str) -> None:
         with self._writing():

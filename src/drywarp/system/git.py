@@ -1,9 +1,11 @@
 """Runs git on one repository, whatever the caller's environment and settings say."""
 
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 from typing import Final, Self
@@ -22,6 +24,7 @@ LOCATING_VARIABLES: Final = frozenset(
     )
 )
 IDENTITY: Final = ("drywarp", "drywarp@localhost")
+_ONLINE: Final = ("fetch", "ls-remote")
 
 # What would change a file's bytes, hide an edit, or start other programs. Credentials, proxies,
 # `insteadOf` and filters such as LFS are left to the user.
@@ -80,21 +83,30 @@ class Git(msgspec.Struct, frozen=True, kw_only=True):
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         """Runs a command that may fail."""
         unattended = _is_unattended()
+        # ssh asks on the controlling terminal, whatever standard input is, so it must have none.
+        detached = unattended and arguments[0] in _ONLINE
         try:
-            return subprocess.run(
+            process = subprocess.Popen(
                 ["git", *arguments],
                 cwd=self.folder,
                 env=self._environment(unattended),
-                input=stdin,
-                capture_output=True,
-                check=False,
-                # ssh asks on the controlling terminal, whatever standard input is.
-                start_new_session=unattended and self.settings is not Settings.NONE,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=detached,
             )
         except FileNotFoundError as error:
             if error.filename != "git":
                 raise
             raise MissingToolError("git is not installed", hint="install git 2.38 or newer") from error
+        with process:
+            try:
+                stdout, stderr = process.communicate(stdin)
+            except BaseException:  # on SIGTERM, git removes its own lock files
+                with suppress(ProcessLookupError):
+                    (os.killpg if detached else os.kill)(process.pid, signal.SIGTERM)
+                raise
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
         done = self.attempt(*arguments, stdin=stdin)
