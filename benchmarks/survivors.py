@@ -90,7 +90,7 @@ PADDINGS = (
         "LLVM pads after packed math, which moves no result within its register (S9)",
         1,
         lambda first, then: (
-            re.match(r"v_(pk_|fma_mix)", first.text)
+            re.match(r"v_(pk_|fma_mix(lo)?_)", first.text)
             and then.text.startswith("v_")
             and _results(first) & registers(then.text)
         ),
@@ -126,6 +126,9 @@ def why_nop_survives(lines: list[Line], place: int) -> str | None:
             for then, _ in _within(lines, onward, place, padding.states - left - before):
                 if padding.applies(lines[first], lines[then]):
                     return padding.reason
+    replaced = registers(lines[place - 1].operands[0]) if lines[place - 1].text.startswith("s_") else set()
+    if replaced & _results(lines[place - 2]) & registers(lines[place + 1].text):
+        return "LLVM pads a VALU's SGPR result that the scalar ALU has already replaced (S2)"
     neighbours = {memory_kind(lines[place - 1]), memory_kind(lines[place + 1])}
     if not left and (neighbours == {"scalar"} or neighbours <= {"vector", "flat"}):
         return "it breaks a run of memory instructions for XNACK replay, which the rules leave out"

@@ -43,6 +43,16 @@ def test_one_source_file_built_for_too_few(tmp_path):
     assert (finding.kind, finding.arch, finding.kernel) == ("missing-arch", "gfx950", "_Z3twoPf")
 
 
+def test_static_kernels_of_one_name_are_counted(tmp_path):
+    objects = []
+    for name, archs in {"a": ("gfx942", "gfx950"), "b": ("gfx942",)}.items():
+        path = tmp_path / f"{name}.hip"
+        path.write_text(f"static __global__ void k() {{}} void {name}() {{ k<<<1, 1>>>(); }}")
+        objects.append(hip(path.with_suffix(".o"), "-c", path, archs=archs))
+    run("c++", "-shared", *objects, "-o", tmp_path / "lib.so")
+    assert found([tmp_path / "lib.so"], "gfx942", "gfx950") == [("missing-arch", "gfx950")]
+
+
 def test_code_objects_share_the_job(tmp_path):
     paths = [build(tmp_path / f"{arch}.co", kernel("k", ""), arch) for arch in ("gfx942", "gfx950")]
     assert found(paths, "gfx942", "gfx950") == []

@@ -52,6 +52,16 @@ def test_what_resolves_is_what_the_loader_finds(flags, on_library_path, missing,
     assert f"{missing}: cannot open" in started.stderr if missing else started.returncode == 0
 
 
+@pytest.mark.parametrize("runpath", ["$ORIGIN/../lib", "${ORIGIN}/../$LIB"])
+def test_a_librarys_origin_is_where_it_is_found(runpath, tmp_path):
+    far = link(tmp_path / "lib/libfar.so", "int far() { return 0; }", "-shared")
+    flags = ("-shared", f"-L{far.parent}", "-lfar", f"-Wl,-rpath,{runpath}")
+    near = link(tmp_path / "real/libnear.so", "int far(); int near() { return far(); }", *flags)
+    (elsewhere := tmp_path / "a/b/libnear.so").parent.mkdir(parents=True)
+    elsewhere.symlink_to(near)
+    assert [len(findings(path)) for path in (near, elsewhere)] == [0, 1]
+
+
 def test_the_toolchains_folder_is_named(tmp_path, monkeypatch):
     home = link(tmp_path / "rocm/llvm/lib/libomp-test.so", "int omp() { return 0; }", "-shared").parent
     library = link(
@@ -86,7 +96,7 @@ def test_origin_works_inside_a_wheel(flags, fixes, tmp_path):
         *flags,
     )
     with zipfile.ZipFile(tmp_path / "p.whl", "w") as wheel:
-        wheel.write(far, "p/lib/libfar.so")
+        wheel.write(far, "p-1.0.data/platlib/p/lib/libfar.so")
         wheel.write(near, "p/native/near.so")
     assert [finding.fix.partition(": ")[2] for finding in findings(tmp_path / "p.whl")] == fixes
 

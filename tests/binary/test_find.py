@@ -13,6 +13,7 @@ from drywarp.binary.kernels import kernel_resources
 from drywarp.system.errors import DrywarpError
 from drywarp.toolchain.archs import AMD_BY_MACHINE, parse_arch
 from tests.support.kernels import build, kernel, run
+from tests.support.programs import hip, source
 from tests.support.tools import tool
 
 ONE, TWO = "_Z3onePf", "_Z3twoPf"
@@ -97,11 +98,30 @@ def test_members_are_named(containers):
     assert names == {f"{containers}/pack.whl!pack/{member}" for member in members}
 
 
-def test_a_code_object_in_a_byte_array_is_found(containers, tmp_path):
-    data = ",".join(map(str, (containers / "v5.hsaco").read_bytes()))
-    program = f'const char magic[] = "\\177ELF\\2\\1\\1@"; const unsigned char code[] = {{{data}}};'
-    run("cc", "-shared", "-xc", "-", "-o", tmp_path / "lib.so", input=program)
-    assert kernels_in(tmp_path / "lib.so") == [("gfx950", "k")]
+@pytest.mark.parametrize("name", ["v5.hsaco", "plain.bundle", "ccob3.bundle"])
+def test_code_in_a_byte_array_is_found(name, containers, tmp_path):
+    def library(content):
+        array = ",".join(map(str, content))
+        program = f'const char magic[] = "\\177ELF\\2\\1\\1@ CCOB"; const unsigned char code[] = {{{array}}};'
+        run("cc", "-shared", "-xc", "-", "-o", tmp_path / "lib.so", input=program)
+        return tmp_path / "lib.so"
+
+    content = (containers / name).read_bytes()
+    assert kernels_in(library(content)) == HOLDS[name]
+    assert causes(library(content[:-300]))
+
+
+def test_husks_and_bitcode_in_a_folder_are_named(tmp_path):
+    (folder := tmp_path / "out").mkdir()
+    hip(folder / "a.o", "-c", "-flto", source(tmp_path, "one", ".hip"))
+    (folder / "b.so.1").touch()
+    (folder / "c.a").write_text("version https://git-lfs.github.com/spec/v1\n")
+    (folder / "d.so").write_text("INPUT(libk.so.1)\n")
+    assert [cause.split(":")[0] for cause in causes(folder)] == [
+        "its GPU code is not machine code until it is linked",
+        "it is empty",
+        "it is a Git LFS pointer",
+    ]
 
 
 def test_a_folder_passes_over_other_files_and_reads_each_once(containers, tmp_path):

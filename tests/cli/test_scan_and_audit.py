@@ -79,6 +79,7 @@ def test_no_kernels_is_incomplete(command, tmp_path):
         ("scan", "absent"),
         ("scan", ".", "--arch", "mi300"),
         ("scan",),
+        ("audit", ".", "--arch", ""),
         ("audit", ".", "--budget", "lds=1"),
         ("scna",),
     ],

@@ -2,6 +2,7 @@
 
 import pytest
 
+from drywarp.scan.describe import NAMELESS
 from drywarp.scan.run import scan
 from tests.support.kernels import build, call, function, kernel
 
@@ -99,6 +100,22 @@ CASES = {
         [("f", "R7", None, None)],
     ),
     "no_wait_before_return": (UNKNOWN_CALL, {"f": f"{WAIT} | {LOAD} | {RETURN}"}, [("f", "R7", None, None)]),
+    "counted_loop_after_getpc": (
+        f"s_getpc_b64 s[8:9] | s_mov_b32 s4, 0 | @top: | s_add_u32 s4, s4, 1 | s_cmp_lt_i32 s4, 8"
+        f" | s_cbranch_scc1 @top | {LOAD} | {USE}",
+        {"f": RETURN},
+        [("k", "R1", None, None)],
+    ),
+    "falls_into_the_next_function": (
+        "s_branch f",
+        {"f": f"{LOAD} | s_nop 0", "g": f"s_nop 0 | {USE} | s_endpgm"},
+        [("k", "R1", "f", "g")],
+    ),
+    "callee_with_no_symbol": (
+        f"{UNKNOWN_CALL} | s_endpgm | s_nop 0 | {WAIT} | {LOAD} | {USE} | {RETURN}",
+        {},
+        [(NAMELESS, "R1", None, None)],
+    ),
     "function_that_nothing_calls": (
         "s_nop 0",
         {"f": f"{LOAD} | {USE} | {RETURN}"},
@@ -134,6 +151,11 @@ def test_case_linked_or_not(name, tmp_path):
         ("s_nop 0 | .long 0xffffffff, 0xffffffff", "+4, `.long 0xffffffff, 0xffffffff`: it does not decode"),
         (".long 0x15b4e8f9, 0xe7d4169d", "it does not decode"),  # these two crash LLVM's disassembler
         (".long 0xe8b463bf, 0xffb2e1c5", "it does not decode"),
+        (
+            "s_call_b64 s[30:31], 1 | s_endpgm | s_setpc_b64 s[4:5]",
+            "`s_setpc_b64 s[4:5]`: its target is not known",
+        ),
+        (f"s_call_b64 s[30:31], 1 | s_endpgm | s_add_u32 s30, s30, 4 | {RETURN}", "its target is not known"),
         ("s_cbranch_join s4", "s_cbranch_join is not modelled"),
     ],
 )
@@ -149,6 +171,16 @@ def test_an_undecoded_word_hides_no_earlier_fault(tmp_path):
     outcome, _ = scanned(tmp_path, f"{LOAD} | {USE} | .long 0xffffffff, 0xffffffff")
     assert outcome.status == "failed"
     assert outcome.coverage.unchecked
+
+
+def test_a_kernel_with_no_end_is_incomplete(tmp_path):
+    path = build(tmp_path / "k.hsaco", kernel("k", LOAD).replace("s_endpgm", ""))
+    assert scan([path]).coverage.unchecked[0].endswith("the code ends with no s_endpgm")
+
+
+def test_a_path_over_very_many_jumps(tmp_path):
+    outcome, _ = scanned(tmp_path, f"{LOAD} | {'s_branch 1 | s_endpgm | ' * 1500}{USE}")
+    assert len(outcome.findings[0].path) == 1501
 
 
 def test_preloaded_arguments_give_a_second_entry(tmp_path):

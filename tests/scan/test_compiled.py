@@ -23,7 +23,8 @@ def assembly(arch, *flags):
 @pytest.mark.parametrize("arch", SCANNED_ARCHS)
 def test_no_finding(arch, flags, tmp_path):
     linked = build(tmp_path / "k.hsaco", assembly(arch, *flags.split()), arch)
-    for path in (linked, linked.with_suffix(".s")):
+    run(*ZIG, "ld.lld", "-shared", "--strip-all", linked.with_suffix(".o"), "-o", tmp_path / "stripped")
+    for path in (linked, linked.with_suffix(".s"), tmp_path / "stripped"):
         outcome = scan([path])
         assert (outcome.findings, outcome.coverage.unchecked, outcome.coverage.kernels) == ((), (), 6)
 

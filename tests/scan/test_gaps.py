@@ -43,6 +43,14 @@ CASES = {
     "scaled_fp4_takes_four_passes": (f"{SCALED} | v_mov_b32 v40, v8", [("M2", 7)]),
     "scale_is_a_source": (f"v_mov_b32 v1, 0 | {SCALED}", [("M1", 1)]),
     "fp8_into_the_upper_half": ("v_cvt_pk_fp8_f32 v8, v1, v2 op_sel:[0,0,1] | v_mov_b32 v9, v8", [("S9", 0)]),
+    "fp4_into_the_second_byte": (
+        "v_cvt_scalef32_pk_fp4_f32 v8, v1, v2, v3 op_sel:[0,0,1,0] | v_mov_b32 v9, v8",
+        [("S9", 0)],
+    ),
+    "mix_into_the_upper_half": (
+        "v_fma_mixhi_f16 v8, v1, v2, v3 op_sel_hi:[1,0,0] | v_mov_b32 v9, v8",
+        [("S9", 0)],
+    ),
     "op_sel_on_a_source": ("v_add_i16 v8, v1, v2 op_sel:[1,0,0] | v_mov_b32 v9, v8", []),
     "m0_from_a_valu": (f"{VALU_TO_M0} | s_nop 3 | global_load_lds_dword v0, s[0:1]", [("S1", 0)]),
     "message": ("s_mov_b32 m0, 0 | s_sendmsg 1", [("S10", 0)]),

@@ -1,35 +1,40 @@
 """Whether files hold the architectures that were asked for, and no others."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import reduce
+from operator import or_
 
 from drywarp.binary.items import Format, GpuCode, stable_name
 from drywarp.results.findings import Finding, Kind, Severity, stable_id
 from drywarp.system.text import counted
 from drywarp.toolchain.archs import Arch, Vendor
 
-_Kernels = dict[Arch, set[str]]
+_Kernels = dict[Arch, Counter[str]]  # names repeat, since each source file has its own static kernels
 
 
 class Holdings:
     """A host binary must hold every architecture by itself. Files of device code may share the job."""
 
     def __init__(self) -> None:
-        self._by_artifact: dict[str, _Kernels] = defaultdict(lambda: defaultdict(set))
+        self._by_format: dict[tuple[str, Arch, Format], Counter[str]] = defaultdict(Counter)
         self._hosts: set[str] = set()
 
     def add(self, code: GpuCode, kernels: Iterable[str]) -> None:
-        names = set(kernels)
+        names = list(kernels)
         # nvcc links an empty cubin for its default architecture into every program.
         if names or code.format is not Format.CUBIN:
-            self._by_artifact[code.place.artifact][code.arch] |= names
+            self._by_format[code.place.artifact, code.arch, code.format].update(names)
             if code.place.in_host:
                 self._hosts.add(code.place.artifact)
 
     def findings(self, asked: Sequence[Arch], everything: str) -> Iterator[Finding]:
         """`everything` names all the audited files, for a finding that is about no single one."""
         loose: dict[str, _Kernels] = {}
-        for artifact, held in self._by_artifact.items():
+        by_artifact: dict[str, _Kernels] = defaultdict(lambda: defaultdict(Counter))
+        for (artifact, arch, _), kernels in self._by_format.items():
+            by_artifact[artifact][arch] |= kernels
+        for artifact, held in by_artifact.items():
             yield from _strays(artifact, held, asked)
             if artifact in self._hosts:
                 yield from _missing(artifact, held, asked)
@@ -54,7 +59,7 @@ def _strays(artifact: str, held: _Kernels, asked: Sequence[Arch]) -> Iterator[Fi
                 Kind.WRONG_ARCH,
                 artifact,
                 arch,
-                f"there is code for {arch} ({counted(len(kernels), 'kernel')}), "
+                f"there is code for {arch} ({counted(kernels.total(), 'kernel')}), "
                 f"and the build is for {', '.join(map(str, asked))}",
                 f"see that every compile command has its {flag}: without one, the compiler takes its default",
             )
@@ -69,14 +74,14 @@ def _missing(artifact: str, held: Collection[Arch], asked: Sequence[Arch]) -> It
 
 def _partly_missing(artifact: str, held: _Kernels, asked: Sequence[Arch]) -> Iterator[Finding]:
     """One source file that was compiled with other flags leaves a library that fails only at a launch."""
-    everywhere = set().union(*held.values())
+    everywhere = reduce(or_, held.values())
     for arch in asked:
         present = [kernels for each, kernels in held.items() if _serves(each, arch)]
-        if present and (absent := everywhere.difference(*present)):
-            message = f"{counted(len(absent), 'kernel')} of {len(everywhere):,} cannot run on {arch}"
+        if present and (absent := everywhere - reduce(or_, present)):
+            message = f"{counted(absent.total(), 'kernel')} of {everywhere.total():,} cannot run on {arch}"
             fix = f"compile every source file for {arch}"
             yield _finding(
-                Kind.MISSING_ARCH, artifact, arch, message, fix, kernel=min(absent), count=len(absent)
+                Kind.MISSING_ARCH, artifact, arch, message, fix, kernel=min(absent), count=absent.total()
             )
 
 

@@ -42,7 +42,7 @@ class Libraries:
 
     def _fix(self, place: Place, missing: Unresolved) -> str:
         name = posixpath.basename(missing.library)
-        member = min((each for each in place.members if posixpath.basename(each) == name), default=None)
+        member = min((each for each in place.libraries if posixpath.basename(each) == name), default=None)
         if member and place.member:
             relative = posixpath.relpath(
                 posixpath.dirname(f"/{member}"), posixpath.dirname(f"/{place.member}")

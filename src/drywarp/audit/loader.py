@@ -2,6 +2,7 @@
 
 import functools
 import os
+import platform
 import posixpath
 import re
 import shutil
@@ -18,7 +19,11 @@ from drywarp.binary.items import Place
 from drywarp.binary.region import CorruptError, Region
 
 _DEFAULT_FOLDERS: Final = ("/lib64", "/usr/lib64", "/lib", "/usr/lib")
-_ORIGIN: Final = re.compile(r"\$ORIGIN\b|\$\{ORIGIN\}")
+# Each distribution builds its loader with one of these.
+_TOKENS: Final = {
+    "LIB": ("lib", "lib64", f"lib/{platform.machine()}-linux-gnu"),
+    "PLATFORM": (platform.machine(),),
+}
 _WHEEL: Final = "<wheel>"  # stands for the folder that a wheel is installed into
 
 
@@ -34,8 +39,10 @@ class Loader:
 
     def unresolved(self, place: Place, linkage: Linkage) -> Iterator[Unresolved]:
         """Breadth first, as the loader goes: a name that is already loaded is not looked for again."""
-        own_path = str(place.path.resolve()) if place.path else f"{_WHEEL}/{place.member}"
-        seen = {posixpath.basename(own_path)}
+        own_path = f"{_WHEEL}/{place.member}"
+        if place.path:  # a program's $ORIGIN is where its file really is; a library's, where it was found
+            own_path = str(place.path.resolve() if linkage.is_program else place.path.absolute())
+        seen = {linkage.soname}
         pending: deque[tuple[str | None, str, Linkage, list[str]]] = deque([(None, own_path, linkage, [])])
         while pending:
             name, path, current, inherited = pending.popleft()
@@ -51,7 +58,7 @@ class Loader:
                     continue
                 seen.add(library)
                 for candidate in _candidates(library, path, folders):
-                    if posixpath.normpath(candidate).removeprefix(f"{_WHEEL}/") in place.members:
+                    if posixpath.normpath(candidate).removeprefix(f"{_WHEEL}/") in place.libraries:
                         break  # it is audited as a member of its own
                     if (found := self._linkage_of(candidate)) and found.machine == linkage.machine:
                         pending.append((library, candidate, found, rpath))
@@ -61,7 +68,11 @@ class Loader:
 
 
 def _expanded(paths: Sequence[str], binary: str) -> list[str]:
-    return [_ORIGIN.sub(lambda _: posixpath.dirname(binary), path) for path in paths]
+    values = {**_TOKENS, "ORIGIN": (posixpath.dirname(binary),)}
+    for token, choices in values.items():
+        pattern = re.compile(rf"\${token}\b|\${{{token}}}")
+        paths = list(dict.fromkeys(choice.join(pattern.split(path)) for path in paths for choice in choices))
+    return list(paths)
 
 
 def _candidates(library: str, binary: str, folders: Sequence[str]) -> Iterator[str]:

@@ -12,12 +12,13 @@ from drywarp.audit.hardware import hardware_of
 from drywarp.audit.kernels import KernelRow, kernel_row, over_budget, unknown_to_budget, unlaunchable
 from drywarp.audit.libraries import Libraries, missing_links
 from drywarp.audit.symbols import RequiredSymbols
-from drywarp.audit.wanted import Wanted
+from drywarp.audit.wanted import Budget, Wanted
 from drywarp.binary.dynamic import read_linkage
+from drywarp.binary.elf import MAGIC, Elf
 from drywarp.binary.find import find_items
 from drywarp.binary.items import NOT_LINKED, Format, GpuCode, HostBinary, Unreadable, no_kernels
 from drywarp.binary.kernels import kernel_resources
-from drywarp.binary.region import CorruptError
+from drywarp.binary.region import CorruptError, Region
 from drywarp.results.findings import Finding, Kind
 from drywarp.results.outcome import Coverage, Outcome, Scope, incomplete, merge
 from drywarp.toolchain.archs import Arch, parse_arch
@@ -79,7 +80,10 @@ class _Auditor:
         kernels = kernel_resources(code)
         self._holdings.add(code, (kernel.name for kernel in kernels))
         self._symbols.see(kernel.name for kernel in kernels)
-        self._examined.add(Scope(Kind.OVER_BUDGET, artifact, code.arch.name))
+        if self._symbols.absent and code.data.startswith(MAGIC):
+            self._see_symbols(Elf(Region.of_bytes(code.data)))
+        if self._wanted.budget != Budget():
+            self._examined.add(Scope(Kind.OVER_BUDGET, artifact, code.arch.name))
         if self.archs:
             archs = (code.arch, *self.archs)
             self._examined.update(Scope(kind, artifact, arch.name) for kind in _ARCH_KINDS for arch in archs)
@@ -97,11 +101,14 @@ class _Auditor:
 
     def add_host(self, host: HostBinary) -> None:
         if self._symbols.absent:
-            self._symbols.see(symbol.name for symbol in host.elf.all_symbols() if symbol.section)
+            self._see_symbols(host.elf)
         linkage = read_linkage(host.elf)
         self._needed += linkage.needed
         self._findings += self._libraries.missing(host.place, linkage)
         self._examined.add(Scope(Kind.MISSING_LIBRARY, host.place.artifact))
+
+    def _see_symbols(self, binary: Elf) -> None:
+        self._symbols.see(symbol.name for symbol in binary.all_symbols() if symbol.section)
 
     def finish(self) -> Audit:
         rows, budget = tuple(_without_compiled_ptx(self._rows)), self._wanted.budget

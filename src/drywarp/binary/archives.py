@@ -1,6 +1,7 @@
 """The members of static libraries and of wheels."""
 
 import lzma
+import re
 import struct
 import tempfile
 import zipfile
@@ -20,6 +21,7 @@ _AR_INDEXES: Final = (b"/", b"/SYM64/")
 _AR_LONG_NAMES: Final = b"//"
 _IN_MEMORY: Final = 32 << 20  # a larger member of a wheel is unpacked to a temporary file
 _LARGEST_MEMBER: Final = 32 << 30
+_SMALLEST_LIBRARY: Final = 512
 _ZIP_ERRORS: Final = (
     zipfile.BadZipFile,
     zlib.error,
@@ -70,6 +72,19 @@ def open_zip(region: Region) -> zipfile.ZipFile:
         return zipfile.ZipFile(region.reader())
     except _ZIP_ERRORS as error:
         raise CorruptError(f"it is a damaged or truncated zip file: {error}") from error
+
+
+def installed_name(member: str) -> str:
+    """A wheel's NAME.data/platlib and purelib are installed at its root (PEP 427)."""
+    return re.sub(r"^[^/]+\.data/(plat|pure)lib/", "", member)
+
+
+def installed_libraries(archive: zipfile.ZipFile) -> frozenset[str]:
+    """Zipping can turn a symbolic link into a few bytes of text, which no loader follows."""
+    members = (member for member in archive.infolist() if ".so" in member.filename)
+    return frozenset(
+        installed_name(member.filename) for member in members if member.file_size >= _SMALLEST_LIBRARY
+    )
 
 
 @contextmanager

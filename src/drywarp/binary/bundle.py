@@ -91,6 +91,13 @@ def _entries(stream: _Stream) -> Iterator[Entry]:
         yield Entry(entry_id, stream.read(size))
 
 
+def compressed_size(region: Region) -> int | None:
+    """If a compressed bundle that drywarp can read starts here."""
+    header = region.peek(0, _SIZES[3].size).ljust(_SIZES[3].size, b"\0")
+    version, method = _VERSION.unpack_from(header)
+    return _SIZES[version].unpack_from(header)[0] if version in _SIZES and method in (_ZLIB, _ZSTD) else None
+
+
 def _decompressed(region: Region) -> tuple[int, Iterator[bytes]]:
     """The compressed bundle's own size, and its content."""
     version, method = region.unpack(_VERSION, 0, "a compressed bundle's header")

@@ -2,6 +2,7 @@
 
 import struct
 from bisect import bisect_right
+from functools import cached_property
 from typing import Final
 
 import msgspec
@@ -68,6 +69,10 @@ class Metadata(msgspec.Struct, frozen=True, kw_only=True, rename=lambda name: f"
     reqd_workgroup_size: tuple[int, ...] = ()
     uses_dynamic_stack: bool = False
 
+    @property
+    def is_compiled(self) -> bool:
+        return self.vgpr_spill_count is not None
+
 
 class _Note(msgspec.Struct):
     kernels: list[Metadata] = msgspec.field(name="amdhsa.kernels", default_factory=list)
@@ -94,15 +99,13 @@ class CodeObject:
         texts = [Text(self._address(section), self._elf.content(section).read()) for section in sections]
         return sorted((text for text in texts if text.data), key=lambda text: text.address)
 
-    def ends(self) -> list[int]:
-        """Where a function stops with padding or another function behind it, so that nothing runs on."""
-        starts = {function.address for function in (*self.kernels, *self.functions)}
-        return [
-            end
-            for symbol in self._sized
-            if (end := self._place(symbol) + symbol.size) in starts
-            or self._section_of(symbol).peek(self._offset(symbol) + symbol.size, 4) in _PADDING
-        ]
+    @cached_property
+    def is_compiled(self) -> bool:
+        """As opposed to written by hand."""
+        try:
+            return any(kernel.is_compiled for kernel in self.metadata().values())
+        except CorruptError:
+            return False
 
     def has_line_table(self) -> bool:
         return any(section.name == ".debug_line" for section in self._elf.sections)
@@ -138,8 +141,8 @@ class CodeObject:
             if symbol.type == elf.STT_FUNC or symbol.name in kernel_names
         }
         starts = sorted({address for _, address in bodies})
-        self._sized = [symbol for symbol in bodies.values() if symbol.size]
-        sized = set(map(self._place, self._sized))
+        sized = {address for (_, address), symbol in bodies.items() if symbol.size}
+        self.stated_ends = [address + symbol.size for (_, address), symbol in bodies.items() if symbol.size]
         for (name, address), symbol in descriptors.items():
             descriptor = Descriptor(
                 *self._section_of(symbol).unpack(_DESCRIPTOR, self._offset(symbol), f"{name}.kd")

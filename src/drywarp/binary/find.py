@@ -11,14 +11,15 @@ from drywarp.binary import archives, bundle, elf, fatbin
 from drywarp.binary.code_object import code_object_arch
 from drywarp.binary.cubin import cubin_arch
 from drywarp.binary.elf import Elf
-from drywarp.binary.items import NOT_LINKED, Format, GpuCode, HostBinary, Item, Place, Unreadable
+from drywarp.binary.embedded import embedded_files
+from drywarp.binary.items import NOT_LINKED, Format, GpuCode, HostBinary, Item, Place, Unreadable, stable_name
 from drywarp.binary.region import CorruptError, Region
 from drywarp.binary.source_text import text_code
 from drywarp.system.errors import DrywarpError
 from drywarp.toolchain.archs import Arch, parse_arch
 
 _DEEPEST: Final = 8  # archives within archives
-_CODE_OBJECT_MAGIC: Final = elf.MAGIC_64_LITTLE + b"\x01\x40"  # ELF version 1, for AMD's HSA runtime
+_LFS_POINTER: Final = b"version https://git-lfs"
 _BITCODE_MAGIC: Final = b"BC\xc0\xde"
 _FATBIN_SECTIONS: Final = (".nv_fatbin", "__nv_relfatbin")
 _GPU_SUFFIXES: Final = (".co", ".hsaco", ".hipfb", ".cubin", ".fatbin", ".ptx", ".whl")
@@ -78,7 +79,9 @@ class _Search:
                 yield from self._zip(place, region, depth + 1)
             elif codes := text_code(place, region, self._archs, named=named):
                 yield from codes
-            elif named or place.artifact.endswith(_GPU_SUFFIXES):
+            elif head.startswith(_BITCODE_MAGIC) and any(region.occurrences(b"RegisterFatBinary")):
+                raise CorruptError(NOT_LINKED)  # host code for link-time optimisation, with GPU code inside
+            elif named or _should_hold_code(place.artifact, head):
                 raise CorruptError(_foreign(head))
         except CorruptError as error:
             yield Unreadable(place.artifact, str(error))
@@ -96,9 +99,13 @@ class _Search:
 
     def _zip(self, place: Place, region: Region, depth: int) -> Iterator[Item]:
         with archives.open_zip(region) as archive:
-            names = frozenset(archive.namelist())
+            libraries = archives.installed_libraries(archive)
             for member in archive.infolist():
-                inside = Place(f"{place.artifact}!{member.filename}", member=member.filename, members=names)
+                inside = Place(
+                    f"{place.artifact}!{member.filename}",
+                    member=archives.installed_name(member.filename),
+                    libraries=libraries,
+                )
                 try:
                     with archives.unpacked(archive, member) as content:
                         yield from self._file(inside, content, depth=depth)
@@ -106,14 +113,22 @@ class _Search:
                     yield Unreadable(inside.artifact, str(error))
 
 
+def _should_hold_code(artifact: str, head: bytes) -> bool:
+    """A library may be a linker script, but it is never empty or a pointer to its content."""
+    is_husk = elf.MAGIC_64_LITTLE.startswith(head) or head.startswith(_LFS_POINTER)
+    return artifact.endswith(_GPU_SUFFIXES) or (
+        is_husk and stable_name(artifact).endswith((".so", ".a", ".o"))
+    )
+
+
 def _foreign(head: bytes) -> str:
     if not head:
         return "it is empty"
     if head.startswith(_BITCODE_MAGIC):
         return "it is LLVM bitcode, which has no machine code yet"
-    if head.startswith(elf.MAGIC):
+    if head.startswith(elf.MAGIC) or elf.MAGIC.startswith(head):
         return "it is truncated, or an ELF file that is not 64-bit and little-endian"
-    if head.startswith(b"version https://git-lfs"):
+    if head.startswith(_LFS_POINTER):
         return "it is a Git LFS pointer: run `git lfs pull`"
     return "it is not GPU code, a Linux binary, an archive or a wheel"
 
@@ -154,17 +169,9 @@ def _is_debug_file(host: Elf) -> bool:
     return any(section.name == ".text" for section in host.of_type(elf.SHT_NOBITS))
 
 
-def _embedded(place: Place, data: Region) -> Iterator[GpuCode]:
-    """Code objects that a library keeps as byte arrays, to load them with hipModuleLoadData."""
-    for offset in data.occurrences(_CODE_OBJECT_MAGIC):
-        try:
-            binary = Elf(data.rest(offset))
-            if binary.machine == elf.EM_AMDGPU and binary.sections:
-                yield GpuCode(
-                    place, code_object_arch(binary), Format.CODE_OBJECT, data.peek(offset, binary.end)
-                )
-        except CorruptError:
-            continue  # the magic number alone, as a loader holds it
+def _embedded(place: Place, data: Region) -> Iterator[Item]:
+    for file in embedded_files(data):
+        yield from _elf(place, Elf(file)) if file.peek(0, 4) == elf.MAGIC else _bundles(place, file)
 
 
 def _bundles(place: Place, region: Region) -> Iterator[Item]:

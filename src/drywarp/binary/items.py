@@ -26,8 +26,8 @@ class Place(msgspec.Struct, frozen=True):
 
     artifact: str  # a path, then "!member" for a wheel's member and "(member)" for an archive's
     path: Path | None = None  # set if the artifact is a file of its own
-    member: str | None = None  # set in a wheel: the artifact's name there, and all the names there
-    members: frozenset[str] = frozenset()
+    member: str | None = None  # set in a wheel: where the artifact is installed, and where its libraries are
+    libraries: frozenset[str] = frozenset()
     in_host: bool = False  # inside a host program, library or object
 
 

@@ -32,7 +32,7 @@ def _amd_kernels(code_object: CodeObject, arch: Arch) -> Iterator[Resources]:
         stated, descriptor = metadata.get(kernel.name, Metadata()), kernel.descriptor
         granule = _register_granule(arch, descriptor)
         allocated = ((descriptor.resources & 0x3F) + 1) * granule
-        compiled = stated.vgpr_spill_count is not None
+        compiled = stated.is_compiled
         # A compiler may allocate more than it uses. By hand, only the descriptor is sure to be right.
         credible = compiled or allocated - granule < (stated.vgpr_count or 0) <= allocated
         yield Resources(

@@ -40,7 +40,7 @@ def text_code(place: Place, region: Region, archs: Sequence[Arch], *, named: boo
     source = decode_text(region.read())
     if not _ASSEMBLY.search("\n" + source):
         return []
-    if not (named or ".amdhsa_kernel" in source):
+    if not (named or ".amdhsa_kernel" in source or ".amdgcn_target" in source):
         return []  # a fragment that other files include
     return _assembled(place, source, archs)
 

@@ -113,7 +113,10 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
 
 def split_archs(context: click.Context, option: click.Parameter, values: Iterable[str]) -> list[str]:
     """Lets one `--arch` take a list, such as "$DRYWARP_ARCH"."""
-    return [name for value in values for name in value.replace(",", ";").split(";") if name.strip()]
+    lists = [value.replace(",", " ").replace(";", " ").split() for value in values]
+    if not all(lists):  # as an unset variable gives, and it would switch the check off
+        raise click.BadParameter("it is empty")
+    return [name for names in lists for name in names]
 
 
 def show_error(error: DrywarpError, *, as_json: bool) -> None:

@@ -6,7 +6,7 @@ from drywarp.isa.instruction import Instruction, operand_registers
 from drywarp.isa.registers import File, Registers
 
 # The modifiers that change which registers an instruction touches, or when.
-_TELLING: Final = ("lds", "gds", "glc", "sc0", "op_sel:", "dst_", "cbsz", "blgp")
+_TELLING: Final = ("lds", "gds", "glc", "sc0", "op_sel", "dst_", "cbsz", "blgp")
 
 
 class Form(NamedTuple):

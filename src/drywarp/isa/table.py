@@ -29,6 +29,7 @@ ROW: Final = np.dtype(
         ("flow", np.uint8),
         ("states", np.uint8),  # the wait states that it fills
         ("wait", np.uint8, 2),  # by counter: how many instructions it lets stay in flight
+        ("padding", np.bool_),  # s_nop 0 or a word of zeros, as lie between functions
         ("immediate", np.int16),
         ("first", np.int16, SLOTS),  # each slot's registers
         ("end", np.int16, SLOTS),
@@ -140,6 +141,7 @@ def _bits(role: int, rule_roles: list[int], needed: list[int]) -> int:
 
 def _add_immediates(rows: Records, words: NDArray[np.uint32]) -> None:
     rows["immediate"] = words.astype(np.uint16).view(np.int16)
+    rows["padding"] = (words == _S_NOP << 16) | (words == 0)
     rows["states"] = np.where(words >> 16 == _S_NOP, (words & 0xF) + 1, 1)  # the hardware reads four bits
     counts = {VMCNT: words & 0xF | words >> 10 & 0x30, LGKMCNT: words >> 8 & 0xF}
     for counter, count in counts.items():

@@ -65,9 +65,16 @@ def _placement(form: Form) -> Role:
     """Where in its register the result goes, if that is not all of it."""
     if (selection := form.modifier("dst_sel")) not in (None, "DWORD"):
         return Role.NARROWED_RESULT if selection in _LOWEST_BITS else Role.MOVED_RESULT
-    # op_sel has a bit for each source. Any bit after those is for the result.
+    if form.mnemonic.startswith("v_fma_mixhi"):  # LLVM pads it only if its first source is a half too
+        return Role.MOVED_RESULT if (form.modifier("op_sel_hi") or "").startswith("[1") else Role.NONE
+    # op_sel has a bit for each source, then one for the result. Narrow conversions choose a byte with two.
     bits = (form.modifier("op_sel") or "").strip("[]").split(",")
-    return Role.MOVED_RESULT if "1" in bits[len(form.files) - 1 :] else Role.NONE
+    first = (
+        2
+        if form.mnemonic.startswith("v_cvt") and _WRITES_A_PART.match(form.mnemonic)
+        else len(form.files) - 1
+    )
+    return Role.MOVED_RESULT if "1" in bits[first:] else Role.NONE
 
 
 def _implicit(mnemonic: str) -> tuple[Registers, Role]:

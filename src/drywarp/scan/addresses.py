@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Final, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from drywarp.isa.effects import Flow
 from drywarp.isa.instruction import integer_operand, operand_registers, parse_instruction
@@ -47,19 +48,21 @@ def computed_addresses(listing: Listing) -> Addresses:
     addresses = Addresses({}, {})
     flows = listing.rows["flow"]
     if flows.max() >= Flow.CALL_REGISTER:  # otherwise these are all addresses of data
+        ways_in = np.bincount(listing.successors[listing.successors >= 0], minlength=len(flows))
         for index in np.flatnonzero(flows == Flow.GET_PC).tolist():
-            _follow(listing, index, addresses)
+            _follow(listing, ways_in, index, addresses)
     return addresses
 
 
-def _follow(listing: Listing, index: int, addresses: Addresses) -> None:
+def _follow(listing: Listing, ways_in: NDArray[np.intp], index: int, addresses: Addresses) -> None:
+    """Stops where another path joins, since that path brings other values."""
     register = int(listing.rows[index]["first"][0])
     known = {register: int(listing.address[index]) + 4}
     addresses.written[index, register] = known[register]
     condition = None
     for _ in range(_LOOKAHEAD):
         index = int(listing.successors[index].max())  # there is one successor, or none
-        if index < 0 or (row := listing.rows[index])["flow"] == Flow.UNKNOWN:
+        if index < 0 or ways_in[index] != 1 or (row := listing.rows[index])["flow"] == Flow.UNKNOWN:
             return
         mnemonic, operands, _ = parse_instruction(listing.text(index))
         values = [_value(operand, known) for operand in operands]

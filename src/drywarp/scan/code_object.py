@@ -14,7 +14,7 @@ from drywarp.isa.effects import Flow
 from drywarp.isa.registers import FIRST_VGPR
 from drywarp.results.findings import Finding, Kind, Site
 from drywarp.results.outcome import Coverage, Outcome, Scope
-from drywarp.scan.describe import Describer
+from drywarp.scan.describe import NAMELESS, Describer
 from drywarp.scan.gaps import short_gaps
 from drywarp.scan.listing import Listing
 from drywarp.scan.program import Program, program_of
@@ -32,7 +32,7 @@ _UNKNOWN_CALL: Final = (
 
 class Scanned(NamedTuple):
     outcome: Outcome
-    assumptions: Counter[str]  # how many kernels rest on each
+    assumptions: Counter[str]  # how many kernels and functions rest on each
 
 
 def scan_code_object(code: GpuCode, listing: Listing) -> Scanned:
@@ -51,30 +51,27 @@ class _Scan:
 
     def run(self) -> Scanned:
         code_object = self._listing.code_object
-        kernels = [kernel for kernel in code_object.kernels if kernel.size]
-        complete = sum(map(self._kernel, kernels))
+        complete = sum(self._kernel(kernel) for kernel in code_object.kernels if kernel.size)
         callers_unknown = _UNKNOWN_CALL in self._assumptions  # then any function may be a callee
         for function in code_object.functions:
             entry = self._listing.index_of(function.address)
             if function.size and entry is not None and (callers_unknown or not self._reached[entry]):
                 self._function(function, entry, callers_unknown)
+        if callers_unknown:
+            self._nameless_functions()
 
         scopes = (Scope(kind, self._code.place.artifact, self._code.arch.name) for kind in _KINDS)
         coverage = Coverage(
             kernels=complete, instructions=int(self._reached.sum()), unchecked=tuple(self._unchecked)
         )
         examined = frozenset(() if self._unchecked else scopes)
-        return Scanned(
-            Outcome(findings=tuple(self._findings), coverage=coverage, examined=examined), self._assumptions
-        )
+        outcome = Outcome(findings=tuple(self._findings), coverage=coverage, examined=examined)
+        return Scanned(outcome, self._assumptions)
 
     def _kernel(self, kernel: Kernel) -> bool:
         offsets = (0, _PRELOAD_PROLOGUE) if kernel.descriptor.preloads_arguments else (0,)
-        entries = [
-            entry
-            for offset in offsets
-            if (entry := self._listing.index_of(kernel.address + offset)) is not None
-        ]
+        places = (self._listing.index_of(kernel.address + offset) for offset in offsets)
+        entries = [place for place in places if place is not None]
         if len(entries) < len(offsets):
             self._give_up(kernel, "no instruction starts at its entry point")
             return False
@@ -82,6 +79,20 @@ class _Scan:
         findings, complete = self._program(kernel, program)
         self._findings += findings
         return complete
+
+    def _nameless_functions(self) -> None:
+        """Stripping takes a function's symbol, and a pointer still leads to its code."""
+        listing = self._listing
+        for entry in np.flatnonzero(~self._reached & ~listing.rows["padding"]).tolist():
+            address = int(listing.address[entry])
+            around = listing.function_at(address)
+            if self._reached[entry] or (around and not isinstance(around, Kernel)):
+                continue
+            routine = self._routines.function(entry)
+            if routine.loose_jumps or not around:  # in a kernel, code that never returns is merely dead
+                size = int(listing.address[routine.places[-1]]) + 4 - address
+                self._function(Function(NAMELESS, address, size), entry, True)
+            self._reached[routine.places] = True
 
     def _function(self, function: Function, entry: int, callers_unknown: bool) -> None:
         routine = self._routines.function(entry)
@@ -102,14 +113,17 @@ class _Scan:
             *map(describer.short_gap, short_gaps(graph, table.needed)),
         ]
 
-        forms = graph.rows["form"]
+        forms, flows = graph.rows["form"], graph.rows["flow"]
         assuming = np.unique(forms[graph.forms["assumes"][forms]]).tolist()
         self._assumptions.update({table.remarks[form] or "" for form in assuming})
         self._assumptions.update([_UNKNOWN_CALL] if program.calls_unknown else [])
-        unknown = np.flatnonzero(graph.rows["flow"] == Flow.UNKNOWN).tolist()
-        if stops := unknown or program.lost_jumps:
+        if stops := np.flatnonzero(flows == Flow.UNKNOWN).tolist() or program.dead_ends:
             site = describer.site("", stops[0])
-            reason = table.remarks[forms[stops[0]]] if unknown else "its target is not known"
+            reasons = {
+                Flow.UNKNOWN: table.remarks[forms[stops[0]]],
+                Flow.NEXT: "the code ends with no s_endpgm",
+            }
+            reason = reasons.get(flows[stops[0]], "its target is not known")
             self._give_up(function, f"the scan stops at {site.offset:+}, `{site.instruction}`: {reason}")
         return list(_once_each(findings)), not stops
 
@@ -152,9 +166,7 @@ def _use_before_wait(program: Program) -> int | None:
         if waited.all():
             break
         touched = row["first"][row["first"] < row["end"]]
-        if (
-            row["flow"] not in (Flow.NEXT, Flow.GET_PC)
-            or ((touched < _ARGUMENT_SGPRS) | (touched >= FIRST_VGPR)).any()
-        ):
+        may_be_loaded = (touched < _ARGUMENT_SGPRS) | (touched >= FIRST_VGPR)
+        if row["flow"] not in (Flow.NEXT, Flow.GET_PC) or may_be_loaded.any():
             return node
     return None

@@ -3,7 +3,10 @@
 import functools
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Final
+
+import numpy as np
 
 from drywarp.binary.code_object import Function
 from drywarp.binary.items import stable_name
@@ -18,6 +21,7 @@ from drywarp.scan.program import Program
 from drywarp.scan.waits import NEAR, EarlyUse
 from drywarp.system.text import counted
 
+NAMELESS: Final = "(a function with no symbol)"
 _LONGEST_NOP: Final = 16
 _SHIFTS_IN_A_REBUILD: Final = re.compile(r" offset\d?:\S+|(?<= )-?(0x[\da-f]+|\d+)\b")
 
@@ -100,7 +104,7 @@ class Describer:
             role=role,
             offset=offset,
             instruction=self._listing.text(index),
-            function=None if 0 <= offset < self._kernel.size else self._listing.function_at(address).name,
+            function=None if 0 <= offset < self._kernel.size else self._callee_at(address),
             file=file,
             line=line,
         )
@@ -134,10 +138,17 @@ class Describer:
             path=tuple(span for first, last in path for span in self._spans(first, last)),
         )
 
+    def _callee_at(self, address: int) -> str:
+        callee = self._listing.function_at(address)
+        return callee.name if callee else NAMELESS
+
     def _spans(self, first: int, last: int) -> list[Span]:
         """Nodes that follow one another are not neighbours in the code where a jump or a call lies between."""
-        index, address = self._program.places, self._listing.address
-        if index.item(last) - index.item(first) == last - first:
-            return [Span(*(address.item(index.item(node)) - self._kernel.address for node in (first, last)))]
-        cut = next(node for node in range(first, last) if index.item(node + 1) != index.item(node) + 1)
-        return self._spans(first, cut) + self._spans(cut + 1, last)
+        places, starts = self._program.places, [first]
+        if places.item(last) - places.item(first) != last - first:
+            starts += (np.flatnonzero(np.diff(places[first : last + 1]) != 1) + first + 1).tolist()
+
+        def offset(node: int) -> int:
+            return self._listing.address.item(places.item(node)) - self._kernel.address
+
+        return [Span(offset(start), offset(stop - 1)) for start, stop in pairwise([*starts, last + 1])]

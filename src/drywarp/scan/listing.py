@@ -19,6 +19,7 @@ BAD_TARGET: Final = -2  # outside the code, or in the middle of an instruction
 
 _ABORT: Final = 2  # s_trap 2 never returns; the other traps do
 _ADDRESS_LIMIT: Final = 1 << 62
+_MAY_NOT_RETURN: Final = (Flow.TRAP, Flow.CALL, Flow.CALL_REGISTER)
 
 
 class Listing:
@@ -33,12 +34,13 @@ class Listing:
         )
         starts = [function.address for function in self.functions]
         encodings, addresses = [], []
-        self._ends, end = code_object.ends(), 0
+        self._text_ends: list[int] = []
+        end = 0
         for text in code_object.texts():
             if not end <= text.address < _ADDRESS_LIMIT:
                 raise CorruptError("its code sections overlap, or lie outside memory")
             end = text.address + len(text.data)
-            self._ends.append(end)
+            self._text_ends.append(end)
             # Splitting starts afresh at each function, in case data lies before it.
             inside = starts[bisect_right(starts, text.address) : bisect_right(starts, end - 1)]
             for start, stop in pairwise([text.address, *inside, end]):
@@ -58,7 +60,16 @@ class Listing:
     def successors(self) -> NDArray[np.int32]:
         """For each instruction, the next one and its branch target, where it has them. A call goes on."""
         successors = _successors(self.rows, self.address)
-        successors[np.searchsorted(self.address, self._ends) - 1, 0] = NO_TARGET
+        last_of_texts = np.searchsorted(self.address, self._text_ends) - 1
+        last_of_functions = np.searchsorted(self.address, self.code_object.stated_ends) - 1
+        for last in {*last_of_texts.tolist(), *last_of_functions.tolist()}:
+            if successors[last, 0] == NO_TARGET:
+                continue
+            # A compiler emits nothing where the source is unreachable. By hand, code may well run on.
+            if self.rows[last]["flow"] in _MAY_NOT_RETURN or self.code_object.is_compiled:
+                successors[last, 0] = NO_TARGET
+            elif last in last_of_texts:
+                successors[last, 0] = BAD_TARGET
         return successors
 
     def index_of(self, address: int) -> int | None:
@@ -68,10 +79,10 @@ class Listing:
     def text(self, index: int) -> str:
         return self.table.texts[int(self.encoding[index])]
 
-    def function_at(self, address: int) -> Function:
-        return self.functions[
-            bisect_right(self.functions, address, key=lambda function: function.address) - 1
-        ]
+    def function_at(self, address: int) -> Function | None:
+        before = bisect_right(self.functions, address, key=lambda function: function.address)
+        found = self.functions[before - 1] if before else None
+        return found if found and address < found.address + found.size else None
 
 
 @compiled

@@ -6,14 +6,16 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from drywarp.isa.effects import Flow
-from drywarp.isa.table import LOADED, SLOTS, WRITE
 from drywarp.scan.addresses import computed_addresses
-from drywarp.scan.graph import Graph, Numbers, graph_of
+from drywarp.scan.graph import Numbers, graph_of
 from drywarp.scan.listing import BAD_TARGET, Listing
+from drywarp.scan.writers import FROM_CALLER, Writers
 from drywarp.system.native import compiled
 
+ELSEWHERE: Final = -1
+
 _RETURN_ADDRESS: Final = 30  # s[30:31], in LLVM's calling convention
-_FROM_CALLER: Final = -1
+_RESTORES: Final = ("v_readlane", "v_readfirstlane", "s_swappc")  # how a saved return address comes back
 
 
 class Routine(NamedTuple):
@@ -23,16 +25,8 @@ class Routine(NamedTuple):
     edges: Numbers
     roots: list[int]
     calls: dict[int, set[int] | None]  # by node: the callees' places in the listing, or None if unknown
-    returns: list[int]
-    lost_jumps: list[int]  # branches and jumps whose targets are unknown
-
-
-class _Sources(NamedTuple):
-    """Where the address in a register can come from."""
-
-    targets: set[int]
-    caller: bool
-    unknown: bool
+    loose_jumps: dict[int, set[int]]  # by node: the caller's registers that hold its target, or ELSEWHERE
+    dead_ends: list[int]  # the code goes on from these to where there is no instruction
 
 
 class Routines:
@@ -57,7 +51,7 @@ class Routines:
                 else _sorted_pairs({*self._addresses.jumps.items(), *further})
             )
             index, edges = _reach(self.listing.successors, jumps, np.array(entries, np.int32), self._scratch)
-            routine = Routine(index, edges, np.searchsorted(index, entries).tolist(), {}, [], [])
+            routine = Routine(index, edges, np.searchsorted(index, entries).tolist(), {}, {}, [])
             found = self._resolve(routine) - self._addresses.jumps.items()
             if found <= further:
                 return routine
@@ -68,53 +62,54 @@ class Routines:
         return _sorted_pairs(set(self._addresses.jumps.items()))
 
     def _resolve(self, routine: Routine) -> set[tuple[int, int]]:
-        """Fills in the routine's calls, returns and lost jumps, and gives the jumps that it could follow."""
+        """Fills in the routine's calls, loose jumps and dead ends, and gives the jumps that it could follow."""
         listing, jumps = self.listing, set()
-        routine.lost_jumps.extend(
-            np.flatnonzero(listing.successors[routine.places, 1] == BAD_TARGET).tolist()
-        )
+        bad_edges = np.flatnonzero(listing.successors.take(routine.places, axis=0) == BAD_TARGET)
+        routine.dead_ends.extend((bad_edges // 2).tolist())
         transfers = np.flatnonzero(listing.rows["flow"][routine.places] >= Flow.CALL).tolist()
         if not transfers:
             return set()
-        graph = graph_of(listing.rows.take(routine.places), listing.table.forms, routine.edges, routine.roots)
+        rows = listing.rows.take(routine.places)
+        writers = Writers(graph_of(rows, listing.table.forms, routine.edges, routine.roots))
         for node in transfers:
-            row, index = graph.rows[node], int(routine.places[node])
+            row, index = rows[node], int(routine.places[node])
             if row["flow"] == Flow.CALL:
                 callee = listing.index_of(int(listing.address[index]) + 4 + 4 * int(row["immediate"]))
                 routine.calls[node] = None if callee is None else {callee}
-                continue
-            register = int(row["first"][1 if row["flow"] == Flow.CALL_REGISTER else 0])
-            sources = self._sources(routine, graph, node, register)
-            if row["flow"] == Flow.CALL_REGISTER:
-                routine.calls[node] = None if sources.unknown or sources.caller else sources.targets
-                continue
-            jumps |= {(index, target) for target in sources.targets}
-            if sources.unknown and register != _RETURN_ADDRESS:
-                routine.lost_jumps.append(node)
-            elif sources.unknown or sources.caller:
-                routine.returns.append(node)
+            elif row["flow"] == Flow.CALL_REGISTER:
+                targets, origins = self._sources(routine, writers, node, int(row["first"][1]))
+                routine.calls[node] = None if origins else targets
+            else:
+                targets, origins = self._sources(routine, writers, node, int(row["first"][0]))
+                jumps |= {(index, target) for target in targets}
+                if origins:
+                    routine.loose_jumps[node] = origins
         return jumps
 
-    def _sources(self, routine: Routine, graph: Graph, node: int, register: int) -> _Sources:
-        targets, caller, unknown = set(), False, False
+    def _sources(
+        self, routine: Routine, writers: Writers, node: int, register: int
+    ) -> tuple[set[int], set[int]]:
+        """The known instructions whose address the register can hold, and where else its value can come from."""
+        targets, origins, may_return = set(), set(), register == _RETURN_ADDRESS
         pending, seen = [(node, register)], {(node, register)}
         while pending:
             node, register = pending.pop()
-            for writer in _writers(graph, node, register, self._scratch):
-                if writer == _FROM_CALLER:
-                    caller = True
+            for writer in writers.of(node, register):
+                if writer == FROM_CALLER:
+                    origins.add(register)
                     continue
-                index, row = int(routine.places[writer]), graph.rows[writer]
+                index = int(routine.places[writer])
+                row, text = self.listing.rows[index], self.listing.text(index)
                 address = self._addresses.written.get((index, register))
                 if address is not None and (target := self.listing.index_of(address)) is not None:
                     targets.add(target)
-                elif self.listing.text(index).startswith(("s_mov_b32", "s_mov_b64")) and row["end"][1]:
+                elif text.startswith(("s_mov_b32", "s_mov_b64")) and row["end"][1]:
                     copied = (writer, int(row["first"][1] + register - row["first"][0]))
                     pending += {copied} - seen
                     seen.add(copied)
                 else:
-                    unknown = True
-        return _Sources(targets, caller, unknown)
+                    origins.add(_RETURN_ADDRESS if may_return and text.startswith(_RESTORES) else ELSEWHERE)
+        return targets, origins
 
 
 def _sorted_pairs(pairs: set[tuple[int, int]]) -> Numbers:
@@ -158,29 +153,3 @@ def _reach(
     for node in range(count):
         node_of[reached[node]] = -1
     return reached[:count], between_nodes
-
-
-@compiled
-def _writers(graph: Graph, start: int, register: int, seen: Numbers) -> list[int]:
-    """The nodes whose write to `register` can reach `start`."""
-    writers = [0][:0]
-    pending, visited = [start], [0][:0]
-    while pending:
-        node = pending.pop()
-        for root in graph.roots:
-            if node == root:
-                writers.append(_FROM_CALLER)
-        for edge in range(graph.predecessors_at[node], graph.predecessors_at[node + 1]):
-            earlier = graph.predecessors[edge]
-            if seen[earlier] >= 0:
-                continue
-            seen[earlier] = 0
-            visited.append(earlier)
-            row, writes = graph.rows[earlier], False
-            for slot in range(SLOTS):
-                if graph.forms[row.form].access[slot] & (WRITE | LOADED):
-                    writes |= row.first[slot] <= register < row.end[slot]
-            (writers if writes else pending).append(earlier)
-    for node in visited:
-        seen[node] = -1
-    return writers

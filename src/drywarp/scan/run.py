@@ -107,7 +107,8 @@ class _Batches:
         self._submit()
         self._collect()
         assumed = tuple(
-            f"in {counted(count, 'kernel')}, {text}" for text, count in sorted(self._assumptions.items())
+            f"in {counted(count, 'kernel or function', 'kernels or functions')}, {text}"
+            for text, count in sorted(self._assumptions.items())
         )
         return merge([*self._outcomes, Outcome(coverage=Coverage(assumed=assumed))])
 
