@@ -134,7 +134,7 @@ def test_from_resumes_but_never_skips_a_step_that_has_not_passed(failing):
 
 def test_a_resume_over_changed_sources_says_so_and_is_not_reused(failing):
     failing.write({"test.sh": "true"})
-    assert "were not run again" in failing.check("--from", 2).excused
+    assert "kept 1 step of an earlier run, perhaps from older sources" in failing.check("--from", 2).excused
     assert failing.take_journal() == ["test", "last"]
     failing.check()
     assert failing.take_journal() == ["build", "test", "last"]
@@ -143,3 +143,19 @@ def test_a_resume_over_changed_sources_says_so_and_is_not_reused(failing):
 def test_a_resume_never_meets_a_tree_of_another_toolchain(failing):
     assert "cannot resume" in failing.check("--from", 2, CC="gcc").reasons["a on cpu"]
     assert failing.take_journal() == ["build", "test"]
+
+
+def test_a_resume_keeps_what_it_needs_until_the_next_check(failing):
+    failing.edit(
+        "drywarp.toml",
+        "[component.a]",
+        '[component.base]\nsteps.run = "echo base >> $JOURNAL"\n[component.a]',
+    )
+    failing.edit("drywarp.toml", "[component.a]", '[component.a]\nneeds = "base"')
+    failing.check()
+    failing.take_journal()
+    failing.write({"test.sh": "true"})
+    assert "base on cpu: --from kept 1 step" in failing.check("--from", "a:test").excused
+    assert failing.take_journal() == ["test", "last"]
+    failing.check()
+    assert failing.take_journal() == ["base", "build", "test", "last"]

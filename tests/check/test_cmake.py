@@ -102,7 +102,13 @@ def test_a_preset_with_its_own_generator_and_folder(project):
     base = {"name": "base", "hidden": True, "generator": "Ninja Multi-Config", "cacheVariables": variables}
     presets = [
         base,
-        {"name": "ci", "inherits": "base", "binaryDir": "elsewhere", "cacheVariables": {"WROD": "1"}},
+        {
+            "name": "ci",
+            "inherits": "base",
+            "binaryDir": "elsewhere",
+            "errors": {"dev": True},
+            "cacheVariables": {"WROD": "1"},
+        },
     ]
     project.write(
         {
@@ -137,7 +143,8 @@ def test_a_row_builds_once_with_the_options_of_its_selected_components(tmp_path)
         user = {{ needs = "b", steps.run = "test -e $DRYWARP_OUT_B/b" }}
         """,
         {
-            "CMakeLists.txt": "project(p NONE)\nif(WITH_A)\ninstall(FILES a DESTINATION .)\nendif()\n"
+            "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\n"
+            "if(WITH_A)\ninstall(FILES a DESTINATION .)\nendif()\n"
             "if(WITH_B)\ninstall(FILES b DESTINATION .)\nendif()",
             "a": "",
             "b": "",

@@ -158,7 +158,8 @@ def test_a_superbuild_installs_as_it_builds_and_must_forward_options(tmp_path):
         ExternalProject_Add(inner SOURCE_DIR ${CMAKE_SOURCE_DIR}/inner
           CMAKE_ARGS -DPASSED=${PASSED} -DCMAKE_INSTALL_PREFIX=${CMAKE_INSTALL_PREFIX})
     """
-    inner = 'project(i NONE)\noption(KEPT "" OFF)\noption(PASSED "" OFF)\nconfigure_file(f g)\n'
+    inner = "cmake_minimum_required(VERSION 3.20)\n"
+    inner += 'project(i NONE)\noption(KEPT "" OFF)\noption(PASSED "" OFF)\nconfigure_file(f g)\n'
     files = {
         "inner/CMakeLists.txt": inner + "install(FILES ${CMAKE_BINARY_DIR}/g DESTINATION .)",
         "inner/f": "1",
@@ -186,7 +187,9 @@ def test_a_value_that_breaks_the_watch_does_not_break_the_build(tmp_path):
 
 
 def test_a_shared_option_need_only_be_read_by_one_step(tmp_path):
-    files = {"two/CMakeLists.txt": "project(t NONE)\nif(SECOND)\nendif()"}
+    files = {
+        "two/CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(t NONE)\nif(SECOND)\nendif()"
+    }
     project = cmake_project(tmp_path, "", {"SECOND": "ON", "NEITHER": "ON"}, languages="NONE", files=files)
     project.edit("drywarp.toml", "{ cmake = {  } }", '[{ cmake = {} }, { cmake = { source = "two" } }]')
     assert rules(project.check()) == {"NEITHER": "unknown"}

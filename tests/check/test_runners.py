@@ -14,6 +14,8 @@ CTEST = """
     add_test(bad false)
     add_test(gpu sh -c "exit 77")
     set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
+    add_test(hollow $ENV{GTEST} --gtest_filter=*Gpu)
+    add_test(whole $ENV{GTEST} --gtest_filter=-*Bad)
     add_test(off true)
     set_tests_properties(off PROPERTIES DISABLED ON)
     add_test(device sh -c "echo no CUDA-capable device is detected; exit 1")
@@ -38,6 +40,8 @@ CASES = {
     "ctest-error": ("ctest -R nothing --no-tests=error", "incomplete", "no-tests", 0),
     "ctest-no-file": ("cd $DRYWARP_BUILD; ctest", "incomplete", "no-tests", 0),
     "ctest-skipped": ("ctest -R gpu", "incomplete", "no-tests", 0),
+    "ctest-hollow": ("ctest -R hollow", "incomplete", "no-tests", 0),
+    "ctest-whole": ("ctest -R 'hollow|whole'", "passed", None, 1),
     "ctest-second": ("ctest -R good; ctest -R nothing", "incomplete", "no-tests", 1),
     "ctest-swallowed": ("ctest -R 'good|bad' || true", "failed", "step-failed", 1),
     "ctest-quiet": ("ctest -Q -R nothing", "incomplete", None, 0),
@@ -89,7 +93,7 @@ def test_a_runner_s_own_words_decide(report, name):
 def test_what_did_not_run_is_listed(report):
     if gpus_here():
         pytest.skip("this machine has a GPU")
-    assert "2 of 3 tests not run, since ctest skipped them (gpu, off)" in report.excused
+    assert "2 of 3 tests skipped under ctest, and so not run (gpu, off)" in report.excused
     assert "(T.Gpu)" in report.excused
     assert "marked on cpu, step 1 of 2 (run): not run, since it needs a GPU" in report.excused
     assert "1 test needed a GPU" in report.unchecked

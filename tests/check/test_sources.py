@@ -73,3 +73,9 @@ def test_a_mirror_that_disagrees_with_the_lock_fails(project):
     project.write({"commits.env": f"UP={'1' * 40}\n"})
     report = project.check()
     assert (report.status, report.only("stale-file")["severity"]) == ("failed", "error")
+
+
+def test_what_a_step_leaves_in_the_source_s_tree_causes_no_rebuild(project):
+    project.edit("drywarp.toml", "cat word added", "date +%N > made.o; cat word added")
+    project.check()
+    assert project.check().reasons == {}

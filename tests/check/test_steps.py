@@ -77,6 +77,7 @@ REFUSED = {
     "variable": ('artifacts = "${DRYWARP_ARHC}"', "drywarp.toml:6: ${DRYWARP_ARHC} is not set"),
     "together": ('env.A = 1\ntogether = ["A", "B"]', "A must be set together with B"),
     "require": ('env.MODE = "fast"\nrequire.MODE = "safe"', 'requires MODE to be "safe"'),
+    "pattern": ('paths = "!"', "'!'"),
     "arch": ('[target.t]\nbackend = "cuda"\narch = "gfx942"', "drywarp.toml:8: gfx942 is not a cuda"),
 }
 

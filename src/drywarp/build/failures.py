@@ -26,6 +26,7 @@ _MISSING_TOOL: Final = re.compile(
     r"|CMake was unable to find a build program",
     re.MULTILINE,
 )
+_WIDEST_CONTEXT: Final = 200
 _ADVICE: Final = {
     Cause.INFRASTRUCTURE: "this is the machine's fault, not the code's: mend that, and run it again",
     Cause.CODE: "",
@@ -69,7 +70,9 @@ def diagnose(command: Command, rules: Sequence[Rule]) -> Outcome:
         said = " ".join(missing[0].split())
         return incomplete(f"{command.title}: a tool is missing: {said} (see {command.log}:{error.line})")
     ending = f"exited with {command.ended.code} after {command.seconds:.0f} s"
-    context = "\n".join(f"{each.line:>5} | {each.text}" for each in error.context)
+    # The whole compile command often comes just before the error, and would bury it.
+    shown = (each for each in error.context if each.line == error.line or len(each.text) <= _WIDEST_CONTEXT)
+    context = "\n".join(f"{each.line:>5} | {each.text}" for each in shown)
     details = (
         Detail("step", f"{command.title}, {ending}"),
         *command.details(error.line),

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import msgspec
 from msgspec.structs import replace
 
-from drywarp.build.cache.decide import Decision, Start, decide
+from drywarp.build.cache.decide import Decision, Start, Wish, decide
 from drywarp.build.cache.files import Files
 from drywarp.build.cache.inputs import Inputs, describe, named_files, stamp
 from drywarp.build.cache.record import Record, digest_of_files, load_record, output_stamps, save_files
@@ -33,15 +33,12 @@ def build(
     surroundings: Surroundings,
     *,
     on_start: Callable[[str], None],
-    resume_at: int | None = None,
-    rebuild: bool = False,
+    wish: Wish,
 ) -> Built:
     """`upstream` holds what only the caller knows: pins, patches, and the runs of what the recipe needs."""
     inputs = describe(recipe, has_gpu=recipe.backend in surroundings.gpus) | upstream
     last = load_record(recipe.folders)
-    decision = (
-        Decision(Start.AFRESH, "--rebuild") if rebuild else decide(recipe, inputs, files, last, resume_at)
-    )
+    decision = decide(recipe, inputs, files, last, wish)
     if last and decision.start is Start.NOT_AT_ALL:
         return Built(decision, last)
 

@@ -1,7 +1,7 @@
 """The `run` step."""
 
 from drywarp.build.environment import append
-from drywarp.build.output.runners import runners_in
+from drywarp.build.output.runners import discount_hollow_tests, runners_in
 from drywarp.build.running import RunningStep, StepStoppedError
 from drywarp.build.testing import found_no_tests, judge_tests
 from drywarp.build.tools import GPU_RUNTIMES, HOST_RUNTIMES, runtime_folders
@@ -20,7 +20,7 @@ def run_shell(running: RunningStep, script: str) -> None:
     running.archs.read_script(expand_known(script, running.env))
     if not command.succeeded and not found_no_tests(tests.runs, command):
         # A test may complain twice, so a second kind of failure can hide here. It is never green.
-        failed = sum(run.failed for run in tests.runs if run.runner == tests.runs[0].runner)
+        failed = sum(run.failed for run in tests.runs)
         lacks_gpu = recipe.backend not in running.surroundings.gpus and not command.ended.limit
         if not lacks_gpu or tests.gpu_complaints < max(failed, 1):
             running.give_up(command)
@@ -28,6 +28,7 @@ def run_shell(running: RunningStep, script: str) -> None:
         reason = f"{command.title}: not run, since {what} needed a GPU and this machine has none"
         running.outcomes.append(incomplete(f"{reason} (see {command.log}); `gpu = true` skips such a step"))
         raise StepStoppedError
+    discount_hollow_tests(tests.runs)
     running.outcomes.append(outcome := judge_tests(tests.runs, command))
     for runner in sorted(runners_in(script)) if not tests.runs else ():
         running.outcomes.append(

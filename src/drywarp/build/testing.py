@@ -1,6 +1,7 @@
 """Judges a step by what its test runners said."""
 
 from collections.abc import Iterator, Sequence
+from typing import Final
 
 from drywarp.build.failures import Command, step_failed
 from drywarp.build.output.runners import TestRun
@@ -8,16 +9,16 @@ from drywarp.results.findings import Detail, Finding, Kind, Severity, stable_id
 from drywarp.results.outcome import Coverage, Outcome
 from drywarp.system.text import counted
 
-# For an empty selection, in pytest and unittest, `ctest --no-tests=error`, and Bazel.
-_NOTHING_TO_RUN = {"pytest": 5, "unittest": 5, "ctest": 8, "Bazel": 4}
-_NAMES_SHOWN = 5
+# Exit codes for having nothing to run. ctest's are for --no-tests=error, and for no test file in CMake 4.
+_NOTHING_TO_RUN: Final = {"pytest": (5,), "unittest": (5,), "ctest": (8, 1), "Bazel": (4,)}
+_NAMES_SHOWN: Final = 5
 
 
 def found_no_tests(runs: Sequence[TestRun], command: Command) -> bool:
     """Whether the command failed only because its last runner had nothing to run."""
     if not runs or command.ended.limit or runs[-1].passed or any(run.failed for run in runs):
         return False
-    return command.ended.code == _NOTHING_TO_RUN.get(runs[-1].runner)
+    return command.ended.code in _NOTHING_TO_RUN.get(runs[-1].runner, ())
 
 
 def judge_tests(runs: Sequence[TestRun], command: Command) -> Outcome:
@@ -51,7 +52,7 @@ def _findings(runs: Sequence[TestRun], command: Command) -> Iterator[Finding]:
 def _not_run(run: TestRun, command: Command) -> str:
     total = counted(run.passed + run.failed + run.skipped, "test")
     return (
-        f"{command.title}: {run.skipped:,} of {total} not run, since {run.runner} skipped them{_names(run)}"
+        f"{command.title}: {run.skipped:,} of {total} skipped under {run.runner}, and so not run{_names(run)}"
     )
 
 

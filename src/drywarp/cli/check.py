@@ -15,7 +15,8 @@ from drywarp.cli.progress import Progress
 from drywarp.manifest.load import load_manifest
 from drywarp.manifest.records import LaneSources
 from drywarp.manifest.values import parse_duration
-from drywarp.pipeline.check import CheckRun, Settings, holding, run_check
+from drywarp.pipeline.check import holding, run_check
+from drywarp.pipeline.records import CheckRun, Settings
 from drywarp.pipeline.trees import StandIns
 from drywarp.pipeline.verdict import Verdict, reach_verdict
 from drywarp.plan.select import Request, make_plan
@@ -156,7 +157,7 @@ def _lines(checked: CheckRun, verdict: Verdict) -> Iterator[str]:
     for job in verdict.jobs:
         for index, build in enumerate(job.builds):
             status = f"{job.status} (advisory)" if job.advisory else str(job.status)
-            what = "ran" if build.ran else "reused" if build.reason == "nothing changed" else "not run"
+            what = "ran" if build.ran else "reused" if build.reused else "not run"
             tests = f"; {counted(build.tests, 'test')} passed" if build.tests else ""
             name = f"{build.name}: " if len(job.builds) > 1 else ""
             rows.append(

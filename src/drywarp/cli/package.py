@@ -10,8 +10,9 @@ from drywarp.cli.check import report_files, selection_options, show
 from drywarp.cli.output import Output, output_options
 from drywarp.cli.progress import Progress
 from drywarp.manifest.load import load_manifest
-from drywarp.pipeline.check import Settings, holding, run_check
+from drywarp.pipeline.check import holding, run_check
 from drywarp.pipeline.package import make_packages
+from drywarp.pipeline.records import Settings
 from drywarp.pipeline.verdict import reach_verdict
 from drywarp.plan.select import Request, make_plan
 from drywarp.system.text import counted

@@ -25,6 +25,7 @@ class Document(msgspec.Struct, frozen=True):
             match = re.match(r"line (\d+)", place)
             line = int(match[1]) if match else self.text.rstrip().count("\n") + 1
             shown = self.text.split("\n")[line - 1].strip()[:200]
+            shown = re.sub(r"[^\S \t]|[\u200b\ufeff]", lambda match: f"<U+{ord(match[0]):04X}>", shown)
             raise DrywarpError(
                 f"{self.name}:{line}: not valid TOML: {cause}", hint=f"the line reads: {shown}"
             ) from error

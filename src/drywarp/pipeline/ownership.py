@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 
 from drywarp.build.cache.files import Files
-from drywarp.manifest.records import Manifest
+from drywarp.manifest.records import MANIFEST_NAME, Manifest
 from drywarp.pipeline.recipes import Cookbook
 from drywarp.plan.jobs import Role, Unit
+from drywarp.system.errors import DrywarpError
 
 
 class Ownership:
@@ -56,7 +57,10 @@ def _matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
         return lambda _: False
     import pathspec  # here, since most manifests have no patterns and it is slow to import
 
-    spec = pathspec.GitIgnoreSpec.from_lines(re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns)
+    try:
+        spec = pathspec.GitIgnoreSpec.from_lines(re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns)
+    except (ValueError, re.error) as error:
+        raise DrywarpError(f"{MANIFEST_NAME}: {error}", hint="write it as in a .gitignore") from error
     # Most paths match no pattern at all, and one regular expression says so several times sooner.
     regexes = (getattr(pattern, "regex", None) for pattern in spec.patterns if pattern.include)
     any_match = re.compile("|".join(re.sub(r"\(\?P<\w+>", "(?:", each.pattern) for each in regexes if each))

@@ -11,7 +11,8 @@ import msgspec
 from drywarp.build import tools
 from drywarp.build.archive import CHECKSUMS, checksum_lines, sha256, shipped_files, write_archive
 from drywarp.build.environment import settings
-from drywarp.pipeline.check import CheckRun
+from drywarp.pipeline.records import CheckRun
+from drywarp.pipeline.trees import has_edits
 from drywarp.pipeline.verdict import Verdict
 from drywarp.plan.graph import superbuild_of
 from drywarp.plan.jobs import Role, Unit
@@ -109,7 +110,7 @@ def _source(checked: CheckRun, name: str) -> object:
     }
     scheme, _, rest = source.git.partition("://")
     address = f"{scheme}://{rest.rpartition('@')[2]}" if rest else source.git  # less any credentials
-    edited = bool(synced.outcome.findings)
+    edited = has_edits(synced)
     return {"name": name, "git": address, "commit": synced.commit, "edited": edited, "patches": {}, **files}
 
 

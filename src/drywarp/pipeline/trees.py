@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from drywarp.build.cache import store
 from drywarp.manifest.records import Manifest
 from drywarp.results.outcome import Outcome, merge
 from drywarp.system.errors import DrywarpError, did_you_mean
@@ -36,7 +37,30 @@ def sync(manifest: Manifest, name: str, stand_ins: StandIns) -> "SyncedSource":
         return use_checkout(manifest, name, stand_ins.checkouts[name])
     if name in stand_ins.refs or stand_ins.heads:
         return sync_ref(manifest, name, stand_ins.refs.get(name) or manifest.sources[name].track or "HEAD")
-    return sync_source(manifest, name)
+    source = sync_source(manifest, name)
+    left, found = store.load(_note(manifest, name), tuple[str, str]) or (None, None)
+    return msgspec.structs.replace(source, identity=found) if source.identity == left else source
+
+
+def excuse_by_products(manifest: Manifest, before: "SyncedSource") -> None:
+    """After steps ran in a pinned tree: the untracked files that they left are no reason to build again."""
+    from drywarp.sources.sync import sync_source
+
+    after = sync_source(manifest, before.name)
+    if after.commit == before.commit and not after.outcome.findings and _stack(after) == _stack(before):
+        store.save(_note(manifest, before.name), (after.identity, before.identity))
+
+
+def has_edits(source: "SyncedSource") -> bool:
+    return source.identity != _stack(source)
+
+
+def _stack(source: "SyncedSource") -> str:
+    return source.identity.partition("+")[0]  # less the edits
+
+
+def _note(manifest: Manifest, name: str) -> Path:
+    return manifest.state / "cache" / "sources" / f"{name}.json"
 
 
 def check_mirrors(manifest: Manifest) -> Outcome:

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from drywarp.build.output.warnings import warning_findings
 from drywarp.build.result import UNREAD_RULES, IgnoredOption, StepResult
 from drywarp.manifest.records import Backend
-from drywarp.pipeline.check import CheckRun, UnitRun
+from drywarp.pipeline.records import CheckRun, UnitRun
 from drywarp.plan.graph import superbuild_of
 from drywarp.plan.jobs import Job, Role, Unit
 from drywarp.results.findings import Finding, Kind, Severity, Site, stable_id
 from drywarp.results.outcome import Coverage, Outcome, Scope, Status, incomplete, merge
+from drywarp.system.text import counted
 
 _OF_A_WHOLE_BUILD: Final = (Kind.COMPILER_WARNING, Kind.IGNORED_OPTION, Kind.NO_TESTS, Kind.STEP_FAILED)
 
@@ -23,6 +24,7 @@ class UnitReport(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     status: Status
     ran: bool
+    reused: bool
     reason: str  # why it ran, or why not
     tests: int
     out: str
@@ -137,8 +139,11 @@ def _gaps(checked: CheckRun, unit: Unit) -> Iterator[Outcome]:
         if unit.role is Role.CHECK or not (serves or checked.plan.needs[unit] or cookbook.sources(unit)):
             yield incomplete(f"{unit}: it has no steps, so nothing was checked")
     if run.built and run.built.decision.first_step > 1:
-        skipped = f"{unit}: the steps before step {run.built.decision.first_step} were not run again (--from)"
-        note = "; the next check starts afresh" if run.built.record.mixed else ""
+        kept = counted(run.built.decision.first_step - 1, "step")
+        skipped = f"{unit}: --from kept {kept} of an earlier run"
+        note = (
+            ", perhaps from older sources; the next check runs them again" if run.built.decision.mixed else ""
+        )
         yield Outcome(coverage=Coverage(excused=(skipped + note,)))
 
 
@@ -200,7 +205,8 @@ def _report(run: UnitRun, status: Status) -> UnitReport:
     return UnitReport(
         name=run.recipe.label,
         status=status,
-        ran=run.built is not None and not run.built.reused,
+        ran=run.ran,
+        reused=run.built is not None and run.built.reused,
         reason=run.built.decision.reason if run.built else run.obstacle or "",
         tests=sum(result.tests for result in _results(run)),
         out=os.path.relpath(run.recipe.folders.out),

@@ -24,11 +24,19 @@ class Start(Enum):
     PART_WAY = auto()
 
 
+class Wish(msgspec.Struct, frozen=True, kw_only=True):
+    """What the user asked of this recipe."""
+
+    rebuild: bool = False
+    resume_at: int | None = None
+    keep: bool = False  # a recipe that needs it is resumed, which a new run of this one would prevent
+
+
 class Decision(msgspec.Struct, frozen=True):
     start: Start
     reason: str
     first_step: int = 1
-    mixed: bool = False
+    mixed: bool = False  # the steps before the first have not seen today's sources
 
 
 class _Changes(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,13 +54,17 @@ class _Changes(msgspec.Struct, frozen=True, kw_only=True):
         )
 
 
-def decide(
-    recipe: Recipe, inputs: Inputs, files: Files, last: Record | None, resume_at: int | None
-) -> Decision:
+def decide(recipe: Recipe, inputs: Inputs, files: Files, last: Record | None, wish: Wish) -> Decision:
+    if wish.rebuild:
+        return Decision(Start.AFRESH, "--rebuild was given")
     if last is None:
         return Decision(Start.AFRESH, "it has not run before")
     changes = _changes(recipe, inputs, files, last)
-    if resume_at and not last.finished:
+    if wish.keep and last.finished and changes.aspects.keys() == {"sources"}:
+        return Decision(
+            Start.NOT_AT_ALL, f"--from keeps it, although {changes}", len(recipe.steps) + 1, mixed=True
+        )
+    if (resume_at := wish.resume_at) and not last.finished:
         passed = sum(not result.stopped for result in last.results)
         first = min(resume_at, passed + 1, len(recipe.steps))
         if not changes.leave_alone(range(1, first)):

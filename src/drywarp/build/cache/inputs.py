@@ -34,6 +34,7 @@ class Aspect(StrEnum):
 
     PIN = "pin"
     PATCHES = "patches"
+    CHECKOUT = "checkout"  # one that stands in for a source
     OPTIONS = "options"
     TOOLCHAIN = "toolchain"
     ENVIRONMENT = "environment"

@@ -41,8 +41,7 @@ def run_cmake(running: RunningStep, cmake: CMake) -> None:
         "-B",
         str(tree),
     ]
-    arguments += [f"-D{name}={value}" for name, value in _definitions(running, asked, values).items()]
-    probe = _configure(running, [*arguments, "--no-warn-unused-cli"], values)
+    probe = _configure(running, arguments, _definitions(running, asked, values), values)
     review = Review(running, probe, bare(asked), preset)
     configuration = ["--config", values[BUILD_TYPE]] if values.get(BUILD_TYPE) else []
     try:
@@ -57,7 +56,9 @@ def run_cmake(running: RunningStep, cmake: CMake) -> None:
 
 def _preset_variables(running: RunningStep, cmake: CMake, source: Path) -> dict[str, str]:
     """As CMake resolves them, through `inherits`, `include` and macros."""
-    listing = running.ask(["cmake", "--preset", cmake.preset, "-S", source, "-N"]) if cmake.preset else None
+    if not cmake.preset:
+        return {}
+    listing = running.ask(["cmake", "--preset", cmake.preset, "-S", source, "-N", "--log-level=VERBOSE"])
     variables = (listing or "").partition("Preset environment variables:")[0]
     return dict(_PRESET_VARIABLE.findall(variables))
 
@@ -107,8 +108,12 @@ def _definitions(running: RunningStep, asked: Mapping[str, str], values: Mapping
     return definitions
 
 
-def _configure(running: RunningStep, arguments: list[str], values: Mapping[str, str]) -> Probe:
-    names = {*values, *running.recipe.options.required, BUILD_TYPE}
+def _configure(
+    running: RunningStep, start: list[str], definitions: Mapping[str, str], values: Mapping[str, str]
+) -> Probe:
+    arguments = [*start, *(f"-D{name}={value}" for name, value in definitions.items())]
+    # The probe reads all of these at the end, which also keeps CMake from calling drywarp's own unused.
+    names = {*values, *bare(definitions), *running.recipe.options.required, BUILD_TYPE}
     probe = Probe(
         running.workspace, names, [name for name, value in values.items() if can_watch(name, value)]
     )

@@ -205,11 +205,8 @@ class Option:
             cause = "the project declares it, but nothing that ran read it"
             return Verdict("unread", cause, "look for another option that it depends on", declaration)
         close = nearest(self.name, [*_real_names(self._configured.cache, self.name), *own])
-        if close:
-            return Verdict(
-                "unknown", f"the project has no such option; did you mean {close}?", f"write {close}"
-            )
-        return Verdict("unknown", "the project has no such option", "remove it")
+        cause = "nothing that ran declares or reads it" + (f"; did you mean {close}?" if close else "")
+        return Verdict("unknown", cause, "mend its name, switch on the part that has it, or remove it")
 
 
 def _real_names(cache: Cache, but: str) -> Iterable[str]:

@@ -1,7 +1,8 @@
 """What ctest, GoogleTest, pytest and unittest say that they ran. Their exit codes say too little."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Final
 
 import msgspec
@@ -18,11 +19,11 @@ _RUNNER_COMMAND: Final = re.compile(
     re.MULTILINE,
 )
 _LINES: Final = {
-    "ctest start": r"Test project .*",
+    "ctest start": r"Test project (/.*)",
     "ctest none": r"No tests were found!!!|No test configuration file found!",
     "ctest listing": r"Total Tests: \d+",
     "ctest test": r" *\d+/\d+ +Test +#\d+: (.*?) \.+[ *]*(Passed|Skipped|Not Run \(Disabled\)) +[\d.]+ sec",
-    "ctest end": r"\d+% tests passed, (\d+) tests failed out of \d+",
+    "ctest end": r"\d+% tests passed(?:, (\d+) tests failed)? out of \d+",
     "gtest end": r"\[==========\] \d+ tests? from \d+ test (?:suite|case)s? ran\..*",
     "gtest count": r"\[  (PASSED|FAILED|SKIPPED) +\] (\d+) tests?(?:\.|, listed below:)",
     "gtest skip": r"\[  SKIPPED \] (\S+\.\S+)",
@@ -39,6 +40,7 @@ class TestRun(msgspec.Struct, kw_only=True):
     """One start of a test runner."""
 
     runner: str
+    folder: str | None = None  # ctest's
     passed: int = 0
     failed: int = 0
     skipped: int = 0
@@ -57,13 +59,13 @@ class TestReader:
     def __init__(self) -> None:
         self.runs: list[TestRun] = []
         self.gpu_complaints = 0  # lines that say that there is no GPU
-        self._open: dict[str, TestRun] = {}  # ctest shows the output of other runners inside its own
+        self._open: dict[str, TestRun] = {}  # by runner, the run that its next line is about
         self._actions: Mapping[str, Callable[[re.Match[str]], object]] = {
-            "ctest start": lambda _: self._start("ctest"),
-            "ctest none": lambda _: self._current("ctest"),
-            "ctest listing": lambda _: self._forget("ctest"),
+            "ctest start": self._ctest_start,
+            "ctest none": lambda _: self._ctest_end(0),
+            "ctest listing": lambda _: self.runs.pop() if self._open.pop("ctest", None) else None,
             "ctest test": self._ctest_test,
-            "ctest end": self._ctest_failures,
+            "ctest end": lambda match: self._ctest_end(int(match[1] or 0)),
             "gtest end": lambda _: self._start("GoogleTest"),
             "gtest count": self._gtest_count,
             "gtest skip": lambda match: self._current("GoogleTest").skip(match[1]),
@@ -82,7 +84,8 @@ class TestReader:
         if any(clue in lines for clue in _CLUES):
             for line in _ANY_LINE.finditer(lines):
                 for name, pattern in _LINES.items():
-                    if match := re.fullmatch(pattern, line[0]):
+                    inside_ctest = "ctest" in self._open and not name.startswith("ctest")
+                    if not inside_ctest and (match := re.fullmatch(pattern, line[0])):
                         self._actions[name](match)
 
     def _start(self, runner: str) -> TestRun:
@@ -93,9 +96,8 @@ class TestReader:
     def _current(self, runner: str) -> TestRun:
         return self._open.get(runner) or self._start(runner)
 
-    def _forget(self, runner: str) -> None:
-        listing = self._open.pop(runner, None)
-        self.runs = [run for run in self.runs if run is not listing]
+    def _ctest_start(self, match: re.Match[str]) -> None:
+        self._start("ctest").folder = match[1]
 
     def _ctest_test(self, match: re.Match[str]) -> None:
         run = self._current("ctest")
@@ -105,8 +107,9 @@ class TestReader:
             run.skipped += 1
             run.skip(match[1])
 
-    def _ctest_failures(self, match: re.Match[str]) -> None:
-        self._current("ctest").failed = int(match[1])  # not line by line: a test may pass when it is repeated
+    def _ctest_end(self, failed: int) -> None:
+        self._current("ctest").failed = failed  # not line by line: a test may pass when it is repeated
+        del self._open["ctest"]
 
     def _gtest_count(self, match: re.Match[str]) -> None:
         setattr(self._current("GoogleTest"), match[1].lower(), int(match[2]))
@@ -129,3 +132,24 @@ class TestReader:
             run.failed = counts.get("failures", 0) + counts.get("errors", 0)
             run.skipped = counts.get("skipped", 0)
             run.passed = max(run.passed - run.failed - run.skipped, 0)
+
+
+def discount_hollow_tests(runs: Sequence[TestRun]) -> None:
+    """ctest passes a test program that skipped all its tests, as one does that finds no GPU."""
+    for folder, run in {run.folder: run for run in runs if run.folder}.items():  # it keeps its last log only
+        log = Path(folder, "Testing/Temporary/LastTest.log")
+        for name in _hollow_tests(log) if run.passed and log.is_file() else ():
+            run.passed, run.skipped = max(run.passed - 1, 0), run.skipped + 1
+            run.skip(name)
+
+
+def _hollow_tests(log: Path) -> Iterator[str]:
+    name, inner = "", TestReader()
+    with log.open(errors="replace") as lines:
+        for line in lines:
+            if start := re.match(r"\d+/\d+ Test: (.*)", line):
+                name, inner = start[1], TestReader()
+            elif line != "Test Passed.\n":
+                inner.read(line)
+            elif inner.runs and not any(run.passed or run.failed for run in inner.runs):
+                yield name
