@@ -36,6 +36,7 @@ FILES = {
     """,
     "empty/BUILD": "",
     "BUILD": "",
+    ".drywarp/sources/other/BUILD": "not(part of this workspace",
 }
 
 

@@ -97,6 +97,14 @@ def test_sources_outside_the_project_are_watched(tmp_path):
     assert "../folder/two.c" in reason
 
 
+def test_a_variable_that_only_a_script_reads_is_watched(tmp_path):
+    project = Project(
+        tmp_path, f'{CPU}[component.a]\nsteps.run = "./test"', {"test": "#!/bin/sh\nexit ${CODE:-0}"}
+    )
+    assert project.check().status == "passed"
+    assert project.check(CODE="1").status == "failed"
+
+
 def test_a_copied_project_builds_in_its_own_folders(project, tmp_path):
     project.check()
     project.root = shutil.copytree(project.root, tmp_path / "copy")

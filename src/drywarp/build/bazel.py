@@ -17,6 +17,7 @@ from drywarp.build.cache.inputs import shared_toolchain
 from drywarp.build.output.runners import TestRun
 from drywarp.build.running import RunningStep, StepStoppedError
 from drywarp.build.testing import found_no_tests, judge_tests
+from drywarp.manifest.records import STATE_FOLDER
 from drywarp.manifest.steps import Bazel
 from drywarp.results.outcome import Coverage, Outcome, incomplete
 from drywarp.system.folders import exclusive, remove_tree
@@ -86,10 +87,14 @@ def _drop_if_stale(running: RunningStep, base: Path) -> None:
         stamp.write_text(toolchain)
 
 
-def _command(bazel: Bazel, base: Path) -> list[str]:
+def _command(running: RunningStep, bazel: Bazel, base: Path) -> list[str]:
     startup = ["--batch", f"--output_base={base}"]  # in batch mode there is no server to leave behind
-    configs = [f"--config={config}" for config in bazel.configs]
-    return ["bazel", *startup, bazel.command, "--color=no", "--curses=no", *configs, *bazel.flags]
+    flags = [
+        *(f"--config={config}" for config in bazel.configs),
+        *_hide_own_state(running, bazel),
+        *bazel.flags,
+    ]
+    return ["bazel", *startup, bazel.command, "--color=no", "--curses=no", *flags]
 
 
 def _query(running: RunningStep, bazel: Bazel, base: Path) -> None:
@@ -100,7 +105,7 @@ def _query(running: RunningStep, bazel: Bazel, base: Path) -> None:
         arguments = [f"--query_file={base.with_suffix('.query')}"]
     found: list[int] = []
     command = running.attempt(
-        [*_command(bazel, base), *arguments],
+        [*_command(running, bazel, base), *arguments],
         "query",
         reader=lambda text: found.append(len(_LABEL.findall(text))),
     )
@@ -122,8 +127,8 @@ def _build(running: RunningStep, bazel: Bazel, base: Path) -> None:
     flags += (
         [] if any(flag.startswith(("--jobs", "-j")) for flag in bazel.flags) else [f"--jobs={running.jobs}"]
     )
-    patterns = [*(bazel.build or bazel.test), *_own_state(running, bazel)]
-    command = running.attempt([*_command(bazel, base), *flags, "--", *patterns], bazel.command)
+    patterns = bazel.build or bazel.test
+    command = running.attempt([*_command(running, bazel, base), *flags, "--", *patterns], bazel.command)
     nothing = [TestRun(runner="Bazel")]
     if not command.succeeded and not (bazel.test and found_no_tests(nothing, command)):
         running.give_up(command)
@@ -138,13 +143,18 @@ def _build(running: RunningStep, bazel: Bazel, base: Path) -> None:
         _collect(events, running.folders.install)
 
 
-def _own_state(running: RunningStep, bazel: Bazel) -> list[str]:
-    """Keeps `//...` out of the sources that drywarp has synced below the workspace."""
-    state = running.folders.root / ".drywarp"
-    recursive = any(re.fullmatch(r"(?://)?\.\.\.(?::.*)?", each) for each in (*bazel.build, *bazel.test))
-    if recursive and state.parent == running.folders.cwd and next(state.glob("sources/**/BUILD*"), None):
-        return [f"-//{state.name}/..."]
-    return []
+def _hide_own_state(running: RunningStep, bazel: Bazel) -> list[str]:
+    """Keeps `//...` out of the trees that drywarp holds below the workspace. A negative pattern loads them."""
+    workspace, patterns = running.folders.cwd, " ".join((*bazel.query, *bazel.build, *bazel.test))
+    if not re.search(r"(?:^|[\s(,]|//)\.\.\.", patterns):
+        return []
+    folders = (
+        folder
+        for folder, _, files in os.walk(workspace / STATE_FOLDER)
+        if {"BUILD", "BUILD.bazel"} & {*files}
+    )
+    packages = [os.path.relpath(folder, workspace) for folder in folders]
+    return [f"--deleted_packages={','.join(packages)}"] if packages else []
 
 
 def _files(bodies: list[_Body | None]) -> Iterator[tuple[str, Path]]:

@@ -10,7 +10,7 @@ from drywarp.system.errors import nearest
 def matching(out: Path, pattern: str) -> list[Path]:
     """The paths are relative to the working folder, as reports show them."""
     names = glob.glob(pattern, root_dir=out, recursive=True)  # noqa: PTH207, it also takes absolute patterns
-    if not names and (out / pattern).exists():
+    if not names and pattern and (out / pattern).exists():
         names = [pattern]
     return [Path(os.path.relpath(out / name)) for name in sorted(set(names)) if (out / name).exists()]
 

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from drywarp.build.cache.decide import Decision, Start, Wish, decide
 from drywarp.build.cache.files import Files
-from drywarp.build.cache.inputs import Inputs, describe, named_files, stamp
+from drywarp.build.cache.inputs import Inputs, describe, stamp
+from drywarp.build.cache.named import named_files
 from drywarp.build.cache.record import Record, digest_of_files, load_record, output_stamps, save_files
 from drywarp.build.recipe import Recipe
 from drywarp.build.surroundings import Surroundings

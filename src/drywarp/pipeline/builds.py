@@ -5,7 +5,8 @@ from typing import Final
 
 from drywarp.build.cache.decide import Wish
 from drywarp.build.cache.files import FileIndex
-from drywarp.build.cache.inputs import Aspect, Inputs, describe_step, outside_folders
+from drywarp.build.cache.inputs import Aspect, Inputs, describe_step
+from drywarp.build.cache.named import outside_folders
 from drywarp.build.cache.store import digest
 from drywarp.build.run import accept_outputs, build
 from drywarp.build.surroundings import Surroundings

@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Final
@@ -11,12 +11,12 @@ from typing import Final
 import msgspec
 
 from drywarp.build import tools
-from drywarp.build.cache.files import SOURCE_NAME
+from drywarp.build.cache.named import read_by_scripts, words
 from drywarp.build.cache.store import digest
 from drywarp.build.environment import settings
 from drywarp.build.output.secrets import secret_names
 from drywarp.build.recipe import Recipe
-from drywarp.build.variables import expand_all, expand_known, mentioned, strings
+from drywarp.build.variables import expand_all, mentioned
 from drywarp.manifest.records import STATE_FOLDER
 from drywarp.manifest.steps import Step
 from drywarp.system.process import find_program
@@ -26,7 +26,6 @@ _BUILD_VARIABLES: Final = re.compile(
     r"|CMAKE_(?!BUILD_PARALLEL_LEVEL)\w+|NVCC_\w+|HIPCC_\w+|HIP_PLATFORM|SOURCE_DATE_EPOCH|AR|LD|VIRTUAL_ENV|CONDA_PREFIX"
 )
 _OF_THE_SHELL: Final = frozenset({"PWD", "OLDPWD", "SHLVL", "_"})
-_WORD: Final = re.compile(r"""[^\s'"`=;|&()<>,$]+""")
 
 
 class Aspect(StrEnum):
@@ -57,7 +56,7 @@ def describe(recipe: Recipe, *, has_gpu: bool) -> Inputs:
         *(name for table in recipe.env for name in table),
     }
     ambient = {name for name in env if name in chosen or _BUILD_VARIABLES.fullmatch(name)}
-    named = mentioned(*recipe.steps) - _OF_THE_SHELL
+    named = (mentioned(*recipe.steps) | (read_by_scripts(recipe) & env.keys())) - _OF_THE_SHELL
     options: dict[str, list[str]] = {
         f"require {name}": [value] for name, value in recipe.options.required.items()
     }
@@ -80,7 +79,7 @@ def describe(recipe: Recipe, *, has_gpu: bool) -> Inputs:
         Aspect.STEPS: {step_name(number): describe_step(step) for number, step in enumerate(recipe.steps, 1)},
         Aspect.NAMED_TOOLS: {
             word: found
-            for word in _words(recipe, env)
+            for word in words(recipe, env)
             if "/" not in word and (found := _on_path(word, env.get("PATH", "")))
         },
         Aspect.NAMED_VARIABLES: {name: digest(env.get(name)) for name in named - secret},
@@ -149,30 +148,3 @@ def own_version(part: str = "") -> str:
         f"{folder}/{name}" for folder, _, names in os.walk(package) for name in names if name.endswith(".py")
     )
     return digest(sorted(map(stamp, modules)))
-
-
-def _words(recipe: Recipe, env: Mapping[str, str]) -> set[str]:
-    texts = [expand_known(text, env) for text in strings((recipe.steps, recipe.env, recipe.options))]
-    return {word for text in texts for word in _WORD.findall(text) if len(word) < 256}
-
-
-def named_files(recipe: Recipe) -> Iterable[str]:
-    """Programs and sources that the recipe names by path. They may be outside the project, or ignored."""
-    for word in _words(recipe, settings(recipe)):
-        path = recipe.folders.cwd / word
-        if os.path.isfile(path) and (SOURCE_NAME.fullmatch(word) or os.access(path, os.X_OK)):  # noqa: PTH113
-            yield str(path)
-
-
-def outside_folders(recipe: Recipe) -> set[Path]:
-    """Source folders beyond the manifest's own, as in `cmake = { source = ".." }` or `make -C ../lib`."""
-    env, (cwd, root) = settings(recipe), (recipe.folders.cwd, recipe.folders.root)
-    drivers = filter(None, (step.cmake or step.wheel for step in recipe.steps))
-    sources = {(cwd / expand_known(driver.source, env)).resolve() for driver in drivers}
-    beside = {(cwd / word).resolve() for word in _words(recipe, env) if word.startswith("../")}
-    folders = sources | {folder for folder in beside if not root.is_relative_to(folder)}
-    return {
-        each
-        for each in folders
-        if each.is_dir() and not each.is_relative_to(root) and not each.is_relative_to(cwd)
-    }
