@@ -1,6 +1,8 @@
 """Packs what a check built: one archive for each target and profile, with a record of how it was made."""
 
+import hashlib
 import os
+import re
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -10,7 +12,7 @@ import msgspec
 
 from drywarp.build import tools
 from drywarp.build.archive import CHECKSUMS, checksum_lines, sha256, shipped_files, write_archive
-from drywarp.build.environment import settings
+from drywarp.build.environment import PYTHON_ENVIRONMENT, settings
 from drywarp.pipeline.records import CheckRun
 from drywarp.pipeline.trees import has_edits
 from drywarp.pipeline.verdict import Verdict
@@ -18,6 +20,7 @@ from drywarp.plan.graph import superbuild_of
 from drywarp.plan.jobs import Role, Unit
 from drywarp.report.json import encode
 from drywarp.results.outcome import Status, incomplete, merge
+from drywarp.sources.pinned import PinnedSource
 from drywarp.system.files import write_atomically
 from drywarp.system.process import find_program
 
@@ -97,30 +100,18 @@ def _record(
 
 
 def _source(checked: CheckRun, name: str) -> object:
-    manifest, synced = checked.cookbook.manifest, checked.sources[name]
-    source = manifest.sources[name]
-    folders = {"patches": source.patches, "overlay": source.overlay}
-    files = {
-        key: {
-            str(path.relative_to(manifest.root / folder)): sha256(path)
-            for path in _files_in(manifest.root / folder, key)
-        }
-        for key, folder in folders.items()
-        if folder
+    synced, source = checked.sources[name], PinnedSource(checked.cookbook.manifest, name)
+    inputs = source.inputs(source.pin(), synced.commit or "")
+    return {
+        "name": name,
+        "git": re.sub(r"(?<=://)[^/]*@", "", source.settings.git),  # less any credentials
+        "commit": synced.commit,
+        "edited": has_edits(synced),
+        "patches": {patch.name: hashlib.sha256(patch.data).hexdigest() for patch in inputs.patches},
+        "overlay": {
+            path: hashlib.sha256(file.data).hexdigest() for path, file in sorted(inputs.overlay.items())
+        },
     }
-    scheme, _, rest = source.git.partition("://")
-    address = f"{scheme}://{rest.rpartition('@')[2]}" if rest else source.git  # less any credentials
-    edited = has_edits(synced)
-    return {"name": name, "git": address, "commit": synced.commit, "edited": edited, "patches": {}, **files}
-
-
-def _files_in(folder: Path, key: str) -> list[Path]:
-    paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    return [
-        path
-        for path in paths
-        if key == "overlay" or path.suffix in (".patch", ".diff") or path.name == "series"
-    ]
 
 
 def _toolchain(checked: CheckRun, unit: Unit) -> Iterator[tuple[str, str]]:
@@ -133,7 +124,7 @@ def _toolchain(checked: CheckRun, unit: Unit) -> Iterator[tuple[str, str]]:
     if any(step.run or step.bazel or step.wheel for step in recipe.steps):
         names += ["cc", "c++"]
     if any(step.wheel for step in recipe.steps):
-        names.append(str(recipe.folders.install / "env/bin/python"))
+        names.append(str(recipe.folders.install / PYTHON_ENVIRONMENT / "bin/python"))
     for name in names:
         if (program := find_program(name, env, recipe.folders.root)) and (
             found := tools.version_of(program, env)
