@@ -38,3 +38,5 @@ bench: .venv/.test
 	python -m benchmarks.startup
 	python -m benchmarks.scan
 	python -m benchmarks.explain
+	python -m benchmarks.sources
+	python -m benchmarks.check_speed
