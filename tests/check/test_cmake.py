@@ -107,7 +107,7 @@ def test_a_preset_with_its_own_generator_and_folder(project):
             "inherits": "base",
             "binaryDir": "elsewhere",
             "errors": {"dev": True},
-            "cacheVariables": {"WROD": "1"},
+            "cacheVariables": {"WORD_": "1"},
         },
     ]
     project.write(

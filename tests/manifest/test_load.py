@@ -78,12 +78,12 @@ FAULTS = {  # text after TARGET, line, part of the message, part of the hint
     "key": ("[component.a]\nartefacts = []", 5, 'a] has an unknown key "artefacts"', '"artifacts"'),
     "table": ("\n[components.a]\n", 5, 'unknown key "components"', '"component"'),
     "key in a list": (
-        '[component.a]\nsteps = [\n{ run = "x" },\n# optoins\n{ cmake = { optoins = {} } },\n]',
-        8, 'steps[2].cmake has an unknown key "optoins"', '"options"',
+        '[component.a]\nsteps = [\n{ run = "x" },\n# optionz\n{ cmake = { optionz = {} } },\n]',
+        8, 'steps[2].cmake has an unknown key "optionz"', '"options"',
     ),
     "key in a repeated table": (
-        '[[component.a.steps]]\nrun = "x"\n[[component.a.steps]]\nrun = "y"\ntimout = 3',
-        8, "timout", '"timeout"',
+        '[[component.a.steps]]\nrun = "x"\n[[component.a.steps]]\nrun = "y"\ntime-out = 3',
+        8, "time-out", '"timeout"',
     ),
     "target": ('[component.a]\ntargets = [\n"gfx942",\n"gfx924",\n]', 7, 'target "gfx924"', '"gfx942"'),
     "component": ('[component.blas]\n[component.b]\nneeds = "blass"', 6, '"blass"', '"blas"'),

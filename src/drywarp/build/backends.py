@@ -67,7 +67,7 @@ def architecture_variables(backend: Backend, archs: Sequence[str]) -> dict[str, 
 
 def gpus_here() -> frozenset[Backend]:
     """The backends that have a device on this machine. A cpu target's GPU checks take any."""
-    vendors = Path("/sys/class/drm").glob("renderD*/device/vendor")
+    vendors = Path("/sys/class/drm").glob("render*/device/vendor")
     present = {
         Backend.HIP: Path("/dev/kfd").exists(),
         Backend.CUDA: Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists(),

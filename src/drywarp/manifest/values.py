@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Annotated, Final
 
 _SECONDS: Final = {"": 1, "s": 1, "m": 60, "h": 3600}
-_DURATION_PART: Final = r"(\d+(?:\.\d+)?)\s*(?:(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:ours?)?|$)\s*"
+_DURATION_PART: Final = r"(\d+(?:\.\d+)?)\s*(?:(s)(?:ecs?|econds?)?|(m)(?:in(?:ute)?s?)?|(h)(?:ours?)?|$)\s*"
 _VERSION_CLAUSE: Final = re.compile(r"\s*(>=|<=|==|!=|>|<|=|)\s*v?(\d+(?:\.\d+)*)(?:\.\*)?\s*")
 
 
