@@ -11,6 +11,7 @@ from drywarp.audit.growth import growth
 from drywarp.audit.hardware import hardware_of
 from drywarp.audit.kernels import KernelRow, kernel_row, over_budget, unknown_to_budget, unlaunchable
 from drywarp.audit.libraries import Libraries, missing_links
+from drywarp.audit.sycl import audit_sycl
 from drywarp.audit.symbols import RequiredSymbols
 from drywarp.audit.wanted import Budget, Wanted
 from drywarp.binary.dynamic import read_linkage
@@ -19,6 +20,7 @@ from drywarp.binary.find import find_items
 from drywarp.binary.items import NOT_LINKED, Format, GpuCode, HostBinary, Unreadable, no_kernels
 from drywarp.binary.kernels import kernel_resources
 from drywarp.binary.region import CorruptError, Region
+from drywarp.binary.sycl import sycl_images
 from drywarp.results.findings import Finding, Kind
 from drywarp.results.outcome import Coverage, Outcome, Scope, incomplete, merge
 from drywarp.toolchain.archs import Arch, parse_arch
@@ -69,6 +71,7 @@ class _Auditor:
         self._findings: list[Finding] = []
         self._examined: set[Scope] = set()
         self._needed: list[str] = []
+        self._sycl: list[Outcome] = []
         self._holdings = Holdings()
         self._symbols = RequiredSymbols(wanted.symbols)
         self._libraries = Libraries(
@@ -104,8 +107,11 @@ class _Auditor:
             self._see_symbols(host.elf)
         linkage = read_linkage(host.elf)
         self._needed += linkage.needed
-        self._findings += self._libraries.missing(host.place, linkage)
-        self._examined.add(Scope(Kind.MISSING_LIBRARY, host.place.artifact))
+        if self._wanted.resolve_libraries:
+            self._findings += self._libraries.missing(host.place, linkage)
+            self._examined.add(Scope(Kind.MISSING_LIBRARY, host.place.artifact))
+        if images := list(sycl_images(host.elf)):
+            self._sycl.append(audit_sycl(host.place.artifact, images, self._wanted))
 
     def _see_symbols(self, binary: Elf) -> None:
         self._symbols.see(symbol.name for symbol in binary.all_symbols() if symbol.section)
@@ -122,16 +128,17 @@ class _Auditor:
             self._findings += self._symbols.findings(everything)
             self._examined.add(Scope(Kind.MISSING_SYMBOL, everything))
         self._findings += missing_links(everything, self._needed, self._wanted.links)
-        if self._wanted.need_kernels and not rows and not self.unchecked:
-            self.unchecked.append(no_kernels(self._paths))
         coverage = Coverage(
             audited_kernels=len(rows),
             empty_kernels=self._empty,
-            unchecked=tuple(dict.fromkeys(self.unchecked)),
+            unchecked=tuple(self.unchecked),
         )
         outcome = Outcome(
             findings=tuple(self._findings), coverage=coverage, examined=frozenset(self._examined)
         )
+        outcome = merge([outcome, *self._sycl])
+        if self._wanted.need_kernels and not (outcome.coverage.audited_kernels or outcome.coverage.unchecked):
+            outcome = merge([outcome, incomplete(no_kernels(self._paths))])
         return Audit(outcome=outcome, kernels=rows)
 
 

@@ -1,37 +1,15 @@
 """Whether SYCL binaries hold the targets that were asked for, and no others."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Final
 
-from msgspec.structs import replace
-
-from drywarp.binary.find import find_items
-from drywarp.binary.items import HostBinary, no_kernels, stable_name
-from drywarp.binary.region import CorruptError
-from drywarp.binary.sycl import ENTRY_PREFIX, SyclImage, sycl_images
+from drywarp.audit.wanted import Budget, Wanted
+from drywarp.binary.items import stable_name
+from drywarp.binary.sycl import SyclImage
 from drywarp.results.findings import Finding, Kind, Severity, stable_id
-from drywarp.results.outcome import Coverage, Outcome, Scope, incomplete, merge
+from drywarp.results.outcome import Coverage, Outcome, Scope
 
 _TRIPLES: Final = {"intel_gpu_": "spir64_gen", "nvidia_gpu_": "nvptx64", "amd_gpu_": "amdgcn"}
-
-
-def with_sycl(audited: Outcome, paths: Sequence[Path], asked: Sequence[str], *, has_budget: bool) -> Outcome:
-    """Adds the SYCL images to an audit of the same files, which could only list them as unreadable."""
-    wanted = {_triple_of(name): name for name in asked}
-    parts = []
-    for item in find_items(paths):
-        if isinstance(item, HostBinary):
-            try:
-                if images := list(sycl_images(item.elf)):
-                    parts.append(_judge(item.place.artifact, images, wanted, has_budget))
-            except CorruptError as error:
-                parts.append(incomplete(f"{item.place.artifact}: {error}"))
-    unread = (each for each in audited.coverage.unchecked if f": bundle entry {ENTRY_PREFIX}" not in each)
-    outcome = merge([replace(audited, coverage=replace(audited.coverage, unchecked=tuple(unread))), *parts])
-    if not outcome.coverage.audited_kernels and not outcome.coverage.unchecked:
-        return merge([outcome, incomplete(no_kernels(paths))])
-    return outcome
 
 
 def _triple_of(name: str) -> str:
@@ -39,14 +17,15 @@ def _triple_of(name: str) -> str:
     return next(aliased, name.partition("-")[0])
 
 
-def _judge(artifact: str, images: Sequence[SyclImage], wanted: dict[str, str], has_budget: bool) -> Outcome:
+def audit_sycl(artifact: str, images: Sequence[SyclImage], asked: Wanted) -> Outcome:
+    wanted = {_triple_of(name): name for name in asked.sycl_targets}
     held = sorted({image.target for image in images})
     unchecked = [
         f"{artifact}: its {image.target} image is not SPIR-V, so its kernels and its device were not read"
         for image in images
         if image.kernels is None and (not wanted or image.target in wanted)
     ]
-    if has_budget:
+    if asked.budget != Budget():
         unchecked.append(f"{artifact}: SPIR-V has no registers or shared memory to hold against the budget")
     kinds = (Kind.WRONG_ARCH, Kind.MISSING_ARCH)
     return Outcome(

@@ -21,4 +21,6 @@ class Wanted(msgspec.Struct, frozen=True, kw_only=True):
     library_hints: Sequence[Path] = ()  # trees in which to look for a library that does not resolve
     symbols: Sequence[str] = ()  # patterns that a defined symbol must match, mangled or not
     links: Sequence[str] = ()  # libraries that must be among those needed
+    sycl_targets: Sequence[str] = ()  # as -fsycl-targets names them; empty means any
     need_kernels: bool = True
+    resolve_libraries: bool = True

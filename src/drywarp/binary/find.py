@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
-from drywarp.binary import archives, bundle, elf, fatbin
+from drywarp.binary import archives, bundle, elf, fatbin, sycl
 from drywarp.binary.code_object import code_object_arch
 from drywarp.binary.cubin import cubin_arch
 from drywarp.binary.elf import Elf
@@ -154,6 +154,8 @@ def _inside_host(place: Place, host: Elf) -> Iterator[Item]:
             yield from _bundles(place, content)
         elif section.name in _FATBIN_SECTIONS:
             yield from _fatbins(place, content)
+        elif section.name.startswith(sycl.SECTION_PREFIX):
+            continue  # read from the host binary, since it has a triple and no architecture
         elif section.name.startswith(bundle.MAGIC.decode()):
             yield from _bundled(place, bundle.Entry(section.name[len(bundle.MAGIC) :], content.read()))
         elif section.name == ".llvm.offloading":

@@ -9,8 +9,7 @@ import msgspec
 from drywarp.binary.elf import Elf
 from drywarp.binary.region import CorruptError
 
-ENTRY_PREFIX: Final = "sycl-"
-_SECTION_PREFIX: Final = f"__CLANG_OFFLOAD_BUNDLE__{ENTRY_PREFIX}"
+SECTION_PREFIX: Final = "__CLANG_OFFLOAD_BUNDLE__sycl-"
 # From the SPIR-V specification, "Physical Layout" and "Logical Layout of a Module".
 _SPIRV_MAGIC: Final = struct.pack("<I", 0x07230203)
 _HEADER_BYTES: Final = 20
@@ -25,9 +24,9 @@ class SyclImage(msgspec.Struct, frozen=True):
 
 def sycl_images(host: Elf) -> Iterator[SyclImage]:
     for section in host.sections:
-        if section.name.startswith(_SECTION_PREFIX):
+        if section.name.startswith(SECTION_PREFIX):
             data = host.content(section).read()
-            target = section.name.removeprefix(_SECTION_PREFIX).partition("-")[0]
+            target = section.name.removeprefix(SECTION_PREFIX).partition("-")[0]
             yield SyclImage(target, tuple(spirv_kernels(data)) if data.startswith(_SPIRV_MAGIC) else None)
 
 

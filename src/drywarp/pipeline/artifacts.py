@@ -91,24 +91,20 @@ def _audit_and_scan(
     if not binaries:
         reason = f"{recipe.label}: there are no kernels in {', '.join(map(str, paths[:3]))}, nor any binary"
         return Outcome() if backend is Backend.CPU else incomplete(reason)
-    native = backend in (Backend.HIP, Backend.CUDA)
     audited = audit(
         binaries,
         Wanted(
-            archs=recipe.archs if native else (),
+            archs=recipe.archs if backend in (Backend.HIP, Backend.CUDA) else (),
             budget=Limits(**msgspec.structs.asdict(wanted.budget)),
             library_paths=searched,
             library_hints=hints,
-            need_kernels=native,
+            sycl_targets=recipe.archs if backend is Backend.SYCL else (),
+            need_kernels=backend is not Backend.CPU,
         ),
     )
     if backend is Backend.CPU:
         strays = dict.fromkeys((kernel.artifact, kernel.arch) for kernel in audited.kernels)
         return merge([audited.outcome, Outcome(findings=tuple(_not_for_a_cpu(*stray) for stray in strays))])
-    if backend is Backend.SYCL:
-        from drywarp.audit.sycl import with_sycl
-
-        return with_sycl(audited.outcome, binaries, recipe.archs, has_budget=wanted.budget != Budget())
     if backend is Backend.HIP:
         from drywarp.scan.run import scan
 

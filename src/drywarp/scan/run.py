@@ -13,9 +13,10 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Final
 
+from drywarp.binary import sycl
 from drywarp.binary.code_object import CodeObject
 from drywarp.binary.find import find_items
-from drywarp.binary.items import NOT_LINKED, Format, GpuCode, Unreadable, no_kernels
+from drywarp.binary.items import NOT_LINKED, Format, GpuCode, HostBinary, Unreadable, no_kernels
 from drywarp.binary.region import CorruptError
 from drywarp.isa.effects import SCANNED_ARCHS
 from drywarp.isa.pool import Pool
@@ -49,7 +50,12 @@ def scan(
         for item in find_items(paths, selected):
             if isinstance(item, Unreadable):
                 unreadable.append(str(item))
-            elif isinstance(item, GpuCode) and (not selected or any(map(item.arch.runs_on, selected))):
+            elif isinstance(item, HostBinary):
+                if not selected and any(
+                    each.name.startswith(sycl.SECTION_PREFIX) for each in item.elf.sections
+                ):
+                    without_rules["SYCL"][item.place.artifact] = None
+            elif not selected or any(map(item.arch.runs_on, selected)):
                 if item.arch.name not in SCANNED_ARCHS:
                     without_rules[item.arch.name][item.place.artifact] = None
                 elif item.format is Format.UNLINKED:
