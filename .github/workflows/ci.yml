@@ -21,5 +21,8 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - uses: mamba-org/setup-micromamba@f457c30a868e4760d3a6fcea5f25dc655b8edf39 # .ci/run gets Bazel with it
+        with:
+          init-shell: none
       - run: .ci/run
         shell: bash
