@@ -13,7 +13,7 @@ from benchmarks.packages import wheel
 from drywarp.isa.effects import SCANNED_ARCHS
 from tests.support.kernels import build, kernel
 
-# A loop with loads in flight over its back edge, a branch, a matrix instruction and a long jump to the next.
+# A loop with loads in flight over its back edge, a branch and a matrix instruction.
 UNIT = """
 @top{n}:
 global_load_dwordx4 v[8:11], v0, s[0:1] offset:{offset}
@@ -26,6 +26,8 @@ s_waitcnt vmcnt(0) lgkmcnt(0)
 v_mfma_f32_16x16x16_f16 v[16:19], v[8:9], v[12:13], v[16:19]
 global_load_dword v{register}, v0, s[0:1]
 s_cbranch_vccz @top{n}
+"""
+LONG_JUMP = """
 s_getpc_b64 s[8:9]
 s_add_u32 s8, s8, 12
 s_addc_u32 s9, s9, 0
@@ -45,7 +47,10 @@ def beside_objdump(files: list[Path], most: float) -> float:
 
 
 def one_kernel(folder: Path, units: int) -> float:
-    body = "".join(UNIT.format(n=n, offset=n % 1000 * 4, register=32 + n % 200) for n in range(units))
+    body = "".join(
+        UNIT.format(n=n, offset=n % 1000 * 4, register=32 + n % 200) + LONG_JUMP * (n % 20 == 0)
+        for n in range(units)
+    )
     path = build(folder / f"{units}.hsaco", kernel("k", body))
     report = json.loads(measure(DRYWARP, "scan", "--json", path, keep_output=True).output)
     assert report["status"] == "passed", report
@@ -63,7 +68,7 @@ def main() -> None:
         tenth, whole = beside_objdump(files[::10], 1.0), beside_objdump(files, 0.5)
         print(f"ten times the files take {whole / tenth:.1f} times as long: {verdict(whole <= 10 * tenth)}")
 
-        start_up, small, large = (one_kernel(folder, units) for units in (1, 15_000, 150_000))
+        start_up, small, large = (one_kernel(folder, units) for units in (1, 50_000, 500_000))
         growth = (large - start_up) / (small - start_up)
         print(f"ten times the kernel takes {large / small:.1f} times as long: {verdict(large <= 10 * small)}")
         print(f"less start-up, {growth:.1f} times")
