@@ -1,8 +1,10 @@
 """A pin on a repository that builds with real Bazel."""
 
+import os
 import subprocess
 from pathlib import Path
 
+from drywarp.toolchain.java import java_for_bazel
 from tests.sources.world import Project, Upstream, words
 from tests.support.tools import tool
 
@@ -14,12 +16,11 @@ PADDING = "".join(f"# {n}\n" for n in range(9))
 
 def test_a_patch_that_lacks_its_load_fails_verify_and_the_pin_stays(tmp_path, monkeypatch):
     bazel = tool("bazel")
-    if (java := Path(bazel).resolve().parent.parent / "lib/jvm").is_dir():  # as activating conda would
-        monkeypatch.setenv("JAVA_HOME", str(java))
+    monkeypatch.setenv("PATH", f"{Path(bazel).parent}{os.pathsep}{os.environ['PATH']}")
     files = {"WORKSPACE": "", ".bazelrc": "common --noenable_bzlmod\n", "rules.bzl": RULES}
     upstream = Upstream(tmp_path / "xla", files | {"BUILD": LOAD + 'stamp(name = "theirs")\n' + PADDING})
     project = Project(tmp_path / "project", upstream)
-    query = f"{bazel} --batch query //:ours"
+    query = "bazel --batch query //:ours"
     project.configure(verify=[query])
     project.start(
         ("Add ours", {"BUILD": LOAD + 'stamp(name = "theirs")\n' + PADDING + 'stamp(name = "ours")\n'})
@@ -28,7 +29,8 @@ def test_a_patch_that_lacks_its_load_fails_verify_and_the_pin_stays(tmp_path, mo
     good = upstream.noise()
     assert project.bump() == [("kept", None)]
     assert project.pin() == good
-    subprocess.run([bazel, "--batch", "build", "//:ours"], cwd=project.tree, check=True)
+    env = {**os.environ, **java_for_bazel(os.environ, tmp_path)}
+    subprocess.run([bazel, "--batch", "build", "//:ours"], cwd=project.tree, env=env, check=True)
     assert project.read("bazel-bin/ours.txt") == "ok\n"
     assert not project.run("status", status="passed")["sources"][0]["unsaved_edits"]
 

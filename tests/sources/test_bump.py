@@ -331,3 +331,12 @@ def test_a_deleted_branch_fails_its_source_and_the_others_move(project, upstream
     project.bump(status="failed")
     assert "short-lived" in words(project.report)
     assert (project.pin(), project.pin("twin")) == (tip, upstream.first)
+
+
+def test_track_means_the_branch_and_not_a_tag_of_its_name(project, upstream):
+    upstream.git("tag", "main")
+    project.start()
+    head = upstream.noise()
+    assert project.run("status", status="passed")["sources"][0]["behind"] == 2
+    project.bump()
+    assert project.pin() == head

@@ -80,3 +80,10 @@ def test_commit_needs_a_repository_and_reports_a_hook_that_refuses(project, upst
     write(project.root, {".git/hooks/pre-commit": "#!/bin/sh\necho not today; false\n"})
     (project.root / ".git/hooks/pre-commit").chmod(0o755)
     assert "not today" in words(project.run("bump", "--commit", status="failed"))
+
+
+def test_a_body_that_cannot_be_written_moves_no_pin(project, upstream):
+    project.start()
+    upstream.noise()
+    project.run("bump", "--pr-body", "drywarp.toml/body.md", status="error")
+    assert project.pin() == upstream.first

@@ -113,3 +113,47 @@ def test_continue_refuses_if_the_patches_changed_meanwhile(project, stopped):
     commit(project.work_tree, "Resolved", RESOLVED)
     write(project.patches, {stopped[0]: None})
     assert "changed" in words(project.run("bump", "--continue", status="error"))
+
+
+@pytest.mark.parametrize("arguments", [(), ("--continue",)])
+def test_a_resolution_is_kept_when_somebody_else_moved_the_pin_there(project, upstream, stopped, arguments):
+    write(project.work_tree, RESOLVED)
+    lock = project.root / "drywarp.lock"
+    lock.write_text(lock.read_text().replace(upstream.first, upstream.git("rev-parse", "HEAD")))
+    write(project.patches, {stopped[1]: None})
+    project.bump(*arguments)
+    assert kept_files(project, "a.c") == [RESOLVED["a.c"].strip()]
+
+
+@pytest.mark.parametrize("option", ["--continue", "--abort"])
+@pytest.mark.parametrize("where", ["stash", "branch"])
+def test_a_stash_or_a_branch_outlives_the_work_tree(project, stopped, where, option):
+    work = project.work_tree
+    write(work, RESOLVED)
+    git(work, "add", "a.c")
+    if where == "stash":
+        git(work, "stash")
+    else:
+        git(work, "switch", "--create", "mine")
+        git(work, "commit", "-m", "Mine")
+        git(work, "switch", "--detach", "HEAD~")
+    project.bump(status="failed")
+    project.bump(option)
+    assert not work.exists()
+    assert RESOLVED["a.c"].strip() in kept_files(project, "a.c")
+
+
+def kept_files(project, name):
+    store = project.root / ".drywarp/git/up"
+    refs = git(store, "for-each-ref", "--format=%(refname)", "refs/drywarp/rescued").split()
+    return [git(store, "show", f"{ref}:{name}") for ref in refs]
+
+
+def test_an_unfinished_resolution_still_reports_the_stack_and_the_work_tree(project, upstream, stopped):
+    work, cause = project.work_tree, upstream.git("rev-parse", "HEAD")
+    assert project.bump("--continue", status="failed") == [
+        ("kept", None),
+        ("conflict", cause),
+        ("kept", None),
+    ]
+    assert project.work_tree == work

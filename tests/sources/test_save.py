@@ -141,3 +141,25 @@ def test_the_first_patch_of_a_source(project):
     commit(project.tree, *FIX_B)
     project.run("save", status="passed")
     assert list(files_in(project.patches)) == ["new/0001-Fix-b.patch"]
+
+
+def test_a_file_that_series_leaves_out_is_not_overwritten(project):
+    write(project.patches, {"series": "#0001-Fix-b.patch\n", "0001-Fix-b.patch": "Not yet.\n"})
+    project.start()
+    before = project.files()
+    commit(project.tree, *FIX_B)
+    assert "0001-Fix-b.patch" in words(project.run("save", status="error"))
+    assert project.files() == before
+
+
+def test_an_edited_overlay_file_stops_save_before_it_writes(project):
+    write(project.root, {"overlay/.bazelrc": "x\n"})
+    project.configure(overlay="overlay")
+    project.start()
+    write(project.tree, FIX_B[1] | {".bazelrc": "edited\n"})
+    git(project.tree, "commit", "-am", "Fix b")
+    assert "overlay" in words(project.run("save", status="failed"))
+    assert files_in(project.patches) == {}
+    write(project.root, {"overlay/.bazelrc": "edited\n"})
+    project.run("save", status="passed")
+    assert list(files_in(project.patches)) == ["0001-Fix-b.patch"]

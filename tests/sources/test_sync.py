@@ -213,22 +213,6 @@ def test_a_file_committed_against_its_attributes_is_no_edit(project, upstream):
     assert project.run("sync", status="passed")["findings"] == []
 
 
-def test_lfs_pointers_are_incomplete(project, upstream):
-    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 12345\n"
-    upstream.commit("Weights", {".gitattributes": "*.bin filter=lfs -text\n", "model/w.bin": pointer})
-    for _ in range(2):
-        assert "model/w.bin" in words(project.run("sync", status="incomplete"))
-
-
-def test_the_users_lfs_filter_is_used(project, upstream, home):
-    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 5\n"
-    upstream.commit("Weights", {".gitattributes": "*.bin filter=lfs -text\n", "w.bin": pointer})
-    git(home, "config", "--file", ".gitconfig", "filter.lfs.smudge", "cat >/dev/null; echo real")
-    git(home, "config", "--file", ".gitconfig", "filter.lfs.clean", f"cat >/dev/null; printf '{pointer}'")
-    project.start()
-    assert project.read("w.bin") == "real\n"
-
-
 def test_status_counts_commits_and_sees_edits(project, upstream):
     project.run("status", status="incomplete")
     project.start(FIX_A)
@@ -257,3 +241,32 @@ def test_a_stack_that_leaned_on_a_cleared_cache_is_built_again(project, upstream
     shutil.rmtree(project.tree)
     project.run("sync", status="passed")
     assert "fixed" in project.read("a.c")
+
+
+def test_a_first_pin_that_the_stack_does_not_fit_is_announced_and_can_be_undone(project, upstream):
+    project.add_patches(FIX_A)
+    head = upstream.commit("Break", {"a.c": text("a", l5="other")})
+    report = project.run("sync", status="failed")
+    assert report["sources"][0]["notes"] == [f"pinned up to {head} in drywarp.lock"]
+    assert "delete the pin" in words(report)
+    (project.root / "drywarp.lock").unlink()
+    project.run("sync", "--to", upstream.first, status="passed")
+
+
+def test_a_tree_whose_store_was_deleted_is_synced_again(project):
+    project.start(FIX_A)
+    shutil.rmtree(project.root / ".drywarp/git")
+    project.run("sync", status="passed")
+    assert git(project.tree, "log", "-1", "--format=%s") == "Fix a"
+
+
+def test_a_new_file_is_seen_after_git_has_remembered_its_folder(project):
+    def identity():
+        return project.run("sync", status="passed")["sources"][0]["identity"]
+
+    project.start()
+    os.utime(project.tree / "src", (1, 1))  # git does not trust a folder that is as new as its index
+    clean = identity()
+    assert identity() == clean
+    write(project.tree, {"src/new.c": "x\n"})
+    assert identity() != clean

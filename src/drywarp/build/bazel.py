@@ -21,8 +21,8 @@ from drywarp.manifest.records import STATE_FOLDER
 from drywarp.manifest.steps import Bazel
 from drywarp.results.outcome import Coverage, Outcome, incomplete
 from drywarp.system.folders import exclusive, remove_tree
-from drywarp.system.process import find_program
 from drywarp.system.text import counted
+from drywarp.toolchain.java import java_for_bazel
 
 _LABEL: Final = re.compile(r"^@{0,2}[\w.~+-]*//\S*:\S", re.MULTILINE)
 
@@ -50,7 +50,7 @@ class _Event(msgspec.Struct, rename="camel"):
 
 def run_bazel(running: RunningStep, bazel: Bazel) -> None:
     base = output_base(running.folders.cwd, running.recipe.variables.get("DRYWARP_TARGET", ""))
-    _use_own_java(running)
+    running.env.update(java_for_bazel(running.env, running.folders.cwd))
     with exclusive(base.with_suffix(".lock"), running.surroundings.cancel):
         _drop_if_stale(running, base)
         try:
@@ -58,13 +58,6 @@ def run_bazel(running: RunningStep, bazel: Bazel) -> None:
         finally:
             if running.warnings.warnings:
                 base.with_suffix(".warned").touch()
-
-
-def _use_own_java(running: RunningStep) -> None:
-    """conda's Bazel starts only with the Java beside it, which it finds only if its environment is active."""
-    prefix = Path(find_program("bazel", running.env, running.folders.cwd) or "").parent.parent
-    if (prefix / "conda-meta").is_dir() and (prefix / "lib/jvm").is_dir():
-        running.env["JAVA_HOME"] = str(prefix / "lib/jvm")
 
 
 def output_base(workspace: Path, target: str) -> Path:

@@ -16,6 +16,7 @@ from drywarp.results.outcome import Outcome, merge
 from drywarp.system.errors import DrywarpError, did_you_mean
 from drywarp.system.files import write_atomically
 
+_WRITABLE_FILE: Final = click.Path(dir_okay=False, writable=True, path_type=Path)
 _name_argument: Final = click.argument("name", required=False)
 _to_option: Final = click.option("--to", metavar="REF", help="A branch, tag, commit or pull/N/head.")
 _force_option: Final = click.option("--force", is_flag=True, help="Replace hand edits; a ref keeps them.")
@@ -98,7 +99,7 @@ def save(name: str | None, as_json: bool) -> int:
 @click.option("--continue", "resume", is_flag=True, help="Go on after resolving a conflict.")
 @click.option("--abort", is_flag=True, help="Give up a bump that stopped at a conflict.")
 @click.option("--commit", is_flag=True, help="Commit the files that the bump changed, and no others.")
-@click.option("--pr-body", type=click.Path(dir_okay=False, path_type=Path), help="Write a description here.")
+@click.option("--pr-body", type=_WRITABLE_FILE, help="Write a description here.")
 @_force_option
 @json_option
 def bump(
@@ -134,6 +135,9 @@ def bump(
         return Output(as_json=as_json).show(Outcome(), further=further, lines=notes, summary=summary)
 
     repository = own_repository(manifest.root) if commit else None
+    if pr_body and not pr_body.exists():  # a bad path must stop the run before a pin has moved
+        write_atomically(pr_body, b"")
+        pr_body.resolve().unlink()
     request = bumping.Request(to=to, furthest=furthest, dry_run=dry_run, force=force)
     reports = (
         bumping.continue_bump(manifest, names[0], request)

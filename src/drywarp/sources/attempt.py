@@ -63,6 +63,12 @@ class Attempt:
     def propose(self, target: str, resolved: Mapping[str, str] = {}) -> None:
         self.proposal, self.resolved = propose(self.source, self.old, target, resolved), resolved
 
+    def recall(self, target: str, resolved: Mapping[str, str]) -> None:
+        """Gives the verdicts of a bump that is still stopped, and proposes nothing."""
+        self.proposal = Proposal(
+            inputs=self.old, verdicts=propose(self.source, self.old, target, resolved).verdicts
+        )
+
     def follow(self, leader: "Attempt", target: str) -> None:
         """Takes the patches that a person resolved for another source, if they apply here as written."""
         self.propose(target)

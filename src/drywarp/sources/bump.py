@@ -17,11 +17,11 @@ from drywarp.sources.checkout import check_out, refuse_to_lose_edits
 from drywarp.sources.failure import SourceFailure, short
 from drywarp.sources.inputs import stack_digest
 from drywarp.sources.journal import consistent_files, write_together
+from drywarp.sources.lfs import complete_lfs_files
 from drywarp.sources.pinned import PinnedSource, writes_for_pins
 from drywarp.sources.resolve import ResolutionTree, StoppedBump
 from drywarp.sources.search import Search, Undecided
 from drywarp.sources.sharing import agree_on_patches
-from drywarp.sources.sync import lfs_outcome
 from drywarp.sources.tree import OnEdits
 from drywarp.sources.upstream import NoSuchRefError
 from drywarp.sources.verify import verify
@@ -57,7 +57,7 @@ def continue_bump(manifest: Manifest, name: str, request: Request) -> list[BumpR
         work_tree = ResolutionTree(first.source)
         stopped = _stopped_bump(work_tree, name)
         target = stopped.targets[name]
-        if first.old.commit == target:  # the last run was killed just after it moved the pin
+        if first.old.commit == target:  # a killed run moved the pin, or somebody else did
             first.propose(target)
             return _finish([first], request)
         if stopped.stack_digest != stack_digest(first.old.commit, first.old.patches):
@@ -67,7 +67,12 @@ def continue_bump(manifest: Manifest, name: str, request: Request) -> list[BumpR
             )
         attempts = [first, *(Attempt(other) for other in group[1:] if other.name in stopped.targets)]
         with first.guarded():
-            first.propose(target, work_tree.resolutions(stopped))
+            try:
+                resolved = work_tree.resolutions(stopped)
+            except SourceFailure:
+                first.recall(target, stopped.resolved)
+                raise
+            first.propose(target, resolved)
         for other in attempts[1:]:
             with other.guarded():
                 other.follow(first, stopped.targets[other.source.name])
@@ -103,11 +108,10 @@ def _group_held(source: PinnedSource) -> Iterator[list[PinnedSource]]:
 
 def _start(attempt: Attempt, request: Request) -> None:
     source, work_tree = attempt.source, ResolutionTree(attempt.source)
-    target = _tracked_head(source) if request.to is None else source.upstream.resolve(request.to)
+    target = _tracked_head(source) if request.to is None else source.target(request.to)
     if not request.dry_run and (stopped := work_tree.stopped()):
-        if stopped.targets[source.name] == attempt.old.commit:
-            work_tree.remove()
-        elif work_tree.holds_edits() and not request.force:
+        overtaken = stopped.targets[source.name] == attempt.old.commit
+        if not (overtaken or request.force) and work_tree.holds_edits():
             raise SourceFailure(
                 Kind.STALE_FILE,
                 f"an earlier bump is waiting, and its work tree {work_tree.path} holds edits",
@@ -124,7 +128,7 @@ def _start(attempt: Attempt, request: Request) -> None:
 def _tracked_head(source: PinnedSource) -> str:
     """Upstream may delete a branch. That fails this source, and the others carry on."""
     try:
-        return source.upstream.resolve(source.track)
+        return source.target(None)
     except NoSuchRefError as error:
         fix = f"mend `track` in [source.{source.name}]; {error.hint}"
         raise SourceFailure(Kind.STEP_FAILED, str(error), fix=fix, about="track") from error
@@ -172,6 +176,9 @@ def _finish(
         for attempt in attempts:
             with attempt.guarded():
                 _tidy(attempt, request)
+    for attempt in attempts:
+        work_tree = ResolutionTree(attempt.source)
+        attempt.work_tree = work_tree.path if work_tree.stopped() else None
     return [attempt.report(dry_run=request.dry_run, group_passed=all_pass()) for attempt in attempts]
 
 
@@ -180,7 +187,6 @@ def _stop(attempt: Attempt, targets: Mapping[str, str]) -> None:
     digest = stack_digest(attempt.old.commit, attempt.old.patches)
     stopped = StoppedBump(stack_digest=digest, targets=dict(targets), resolved=dict(attempt.resolved))
     work_tree.open(stopped, attempt.proposal)
-    attempt.work_tree = work_tree.path
     attempt.advise(
         f"resolve it in {work_tree.path} and run `drywarp source bump {name} --continue`, or --abort"
     )
@@ -209,10 +215,10 @@ def _land(attempts: Sequence[Attempt]) -> None:
 
 
 def _tidy(attempt: Attempt, request: Request) -> None:
-    source = attempt.source
-    ResolutionTree(source).remove()
+    source, work_tree = attempt.source, ResolutionTree(attempt.source)
+    attempt.notes += work_tree.remove() if attempt.resolved else work_tree.abandon()
     left_behind = source.tree.state() and not source.tree.holds(attempt.new.digest)  # as by a kill
     if attempt.changed_files or left_behind:
         on_edits = OnEdits.RESCUE if request.force else OnEdits.REFUSE
         attempt.notes += check_out(source, source.tree, attempt.new, on_edits)
-        attempt.outcomes.append(lfs_outcome(source, source.tree))
+        attempt.outcomes.append(complete_lfs_files(source.name, source.tree))

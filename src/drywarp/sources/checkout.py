@@ -45,10 +45,10 @@ def check_out(
     return checkout.notes
 
 
-def refuse_to_lose_edits(source: PinnedSource, inputs: Inputs) -> None:
+def refuse_to_lose_edits(source: PinnedSource, inputs: Inputs, *, saved: str | None = None) -> None:
     """Raises what `check_out` of the patched tree would raise, and changes nothing."""
     checkout = _Checkout(OnEdits.REFUSE, source.manifest.state / "rescued", inputs.submodules)
-    checkout.refuse_to_lose_edits(source.tree, source.upstream, source.store, _content(source, inputs))
+    checkout.refuse_to_lose_edits(source.tree, source.upstream, source.store, _content(source, inputs), saved)
 
 
 def _content(source: PinnedSource, inputs: Inputs) -> Content:

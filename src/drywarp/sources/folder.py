@@ -55,6 +55,11 @@ class PatchFolder(msgspec.Struct, frozen=True, kw_only=True):
         old, new = ({patch.name: patch.data for patch in stack} for stack in (self.patches, patches))
         writes: Writes = {self.path / name: None for name in old if name not in new}
         writes |= {self.path / name: data for name, data in new.items() if old.get(name) != data}
+        for name in (name for name in new if name not in old and os.path.lexists(self.path / name)):
+            raise DrywarpError(
+                f"{self.path / name} is not part of the stack, and a patch would overwrite it",
+                hint="rename or remove that file, or reword the commit",
+            )
         if self.series is not None and list(old) != list(new):
             writes[self.path / SERIES] = os.fsencode(self._series_for(list(new)))
         return writes

@@ -5,14 +5,13 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Final
 
 import msgspec
 
 from drywarp.sources.inputs import read_file, walk
-from drywarp.sources.objects import PIN_REF, folders_above
+from drywarp.sources.objects import PIN_REF, folders_above, nul_list
 from drywarp.sources.tree import Content, OnEdits, Tree, TreeState, some, unsaved_edits
 from drywarp.system.files import write_atomically
 from drywarp.system.folders import remove_tree
@@ -68,7 +67,7 @@ class Move:
         shutil.copy2(tree.index, self._draft)
         self._git = tree.git.with_index(self._draft)
         if paths:
-            listing = _nul_list(sorted(paths, key=lambda path: os.path.lexists(tree.path / path)))
+            listing = nul_list(sorted(paths, key=lambda path: os.path.lexists(tree.path / path)))
             self._git.output("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listing)
         self._at_risk = [
             *(["new commits"] if edits.head not in (None, saved, target.head) else []),
@@ -158,14 +157,14 @@ def _check_out(tree: Tree, content: Content) -> None:
     _set_own_lines(tree.git_dir / "info" / "exclude", ["/bazel-*", "!/bazel-*/", *patterns])
     verbatim = [f"{pattern} -text -ident -filter -working-tree-encoding" for pattern in patterns]
     _set_own_lines(tree.git_dir / "info" / "attributes", verbatim)
-    tree.own_git.output("read-tree", "--reset", "-u", content.full)
+    tree.write_files("read-tree", "--reset", "-u", content.full)
 
     public = tree.index.with_name("public-index")
     shutil.copy2(tree.index, public)
     if content.overlay:
         git = tree.git.with_index(public)
         git.output("read-tree", "--reset", content.head)
-        git.output("update-index", "--skip-worktree", "-z", "--stdin", stdin=_nul_list(content.replaced))
+        git.output("update-index", "--skip-worktree", "-z", "--stdin", stdin=nul_list(content.replaced))
     public.replace(tree.git_dir / "index")
     updates = f"option no-deref\nupdate HEAD {content.head}\nupdate refs/{PIN_REF} {content.base}\n"
     tree.git.using(Settings.NONE).output(
@@ -184,7 +183,3 @@ def _set_own_lines(path: Path, lines: list[str]) -> None:
 
 def _differing(git: Git, content: Content) -> set[str]:
     return set(git.fields("diff-index", "--cached", "--name-only", "-z", content.full, "--"))
-
-
-def _nul_list(paths: Iterable[str]) -> bytes:
-    return b"".join(os.fsencode(path) + b"\0" for path in paths)

@@ -83,6 +83,11 @@ def index_info(entries: Mapping[str, Entry | None]) -> bytes:
     return os.fsencode("".join(f"{' '.join(entry or gone)}\t{path}\0" for path, entry in entries.items()))
 
 
+def nul_list(paths: Iterable[str]) -> bytes:
+    """Input for a command that is given `-z --stdin`."""
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
 def quoted(path: str) -> str:
     return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 

@@ -80,6 +80,10 @@ class PinnedSource:
         message = f"{self.name} has no pin in {LOCK_NAME} yet"
         raise DrywarpError(message, hint=f"run `drywarp source sync {self.name} [--to REF]`")
 
+    def target(self, to: str | None) -> str:
+        """The commit that `--to` names, or else the head of the tracked branch."""
+        return self.upstream.resolve(self.track if to is None else to, prefer_branch=to is None)
+
     def folder(self) -> PatchFolder | None:
         return PatchFolder.read(self.patch_path, self.manifest.root) if self.patch_path else None
 

@@ -94,7 +94,7 @@ class ResolutionTree:
             return False
         if bump.resolved or not bump.conflict or not self._tree.state():
             return bool(bump.resolved)
-        return (
+        return bool(self._put_aside()) or (
             self._snapshot() != bump.conflict.as_left
             or self._tree.git.commit_id("HEAD") != bump.conflict.head
         )
@@ -106,13 +106,26 @@ class ResolutionTree:
             store = self._source.store
             ref = keep(store, self._copy_to_store(self._snapshot()))
             notes.append(f"the edits in {self.path} are kept as {ref} in {store.folder}")
-        self.remove()
-        return notes
+        return notes + self.remove()
 
-    def remove(self) -> None:
+    def remove(self) -> list[str]:
+        """For when its files are safe elsewhere. Says where its stashes and branches were kept."""
+        notes = []
+        for what, commit in self._put_aside().items() if self._tree.state() else ():
+            store = self._source.store
+            copy_commits(self._tree.git.using(Settings.NONE), commit, store)
+            notes.append(f"{what} of {self.path} is kept as {keep(store, commit)} in {store.folder}")
         self._record.unlink(missing_ok=True)
         self._tree.index.unlink(missing_ok=True)  # so that a half-removed tree is not taken for a whole one
         remove_tree(self.path)
+        return notes
+
+    def _put_aside(self) -> dict[str, str]:
+        """The commits of its stashes and branches, by name."""
+        git = self._tree.git.using(Settings.NONE)
+        stashes = git.text("stash", "list", "--format=%gd %H")
+        branches = git.text("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads")
+        return dict(line.partition(" ")[::2] for line in f"{stashes}\n{branches}".split("\n") if line)
 
     def _snapshot(self) -> str:
         draft = self._tree.index.with_name("snapshot-index")

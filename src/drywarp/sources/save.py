@@ -11,6 +11,7 @@ from drywarp.manifest.records import Manifest
 from drywarp.results.findings import Kind
 from drywarp.results.outcome import Outcome
 from drywarp.sources.apply import spare_index
+from drywarp.sources.checkout import refuse_to_lose_edits
 from drywarp.sources.export import require_faithful, with_new_diff, with_new_header
 from drywarp.sources.failure import SourceFailure, short
 from drywarp.sources.inputs import stack_digest
@@ -22,13 +23,14 @@ from drywarp.sources.pinned import PinnedSource, writes_for_pins
 from drywarp.sources.proposal import stack_at
 from drywarp.sources.stack import Layer
 from drywarp.sources.sync import sync_tree
-from drywarp.sources.tree import OnEdits, TreeState, some
+from drywarp.sources.tree import LFS_POINTER, OnEdits, TreeState, some
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import decode_text
 from drywarp.system.git import Git, Settings
 from drywarp.system.text import counted
 
 _NUMBER: Final = re.compile(r"\d+(?=[-_. ])")
+_ADDED_LFS_ID: Final = re.compile(rb"^\+oid (sha256:[0-9a-f]{64})$", re.M)
 _LONGEST_SLUG: Final = 52
 
 
@@ -81,6 +83,8 @@ def _save(source: PinnedSource) -> Saved:
             fix="`drywarp source sync --force` keeps your commits under a ref; cherry-pick them, and save",
             about="stale tree",
         )
+    _refuse_lfs_pointers(source, patches, commits, old.patches)
+    refuse_to_lose_edits(source, new, saved=head)
     with consistent_files(manifest):
         writes = folder.writes_for(patches) if folder else {}
         changed = write_together(manifest, writes | writes_for_pins(manifest, {source: source.pin_for(new)}))
@@ -107,6 +111,22 @@ def _committed_head(source: PinnedSource, state: TreeState) -> str:
         message = f"{tree.path} has changes that are in no commit: {some(uncommitted)}"
         raise DrywarpError(message, hint="commit them there, or amend the patch that they belong to")
     return tree.git.text("rev-parse", "HEAD")
+
+
+def _refuse_lfs_pointers(
+    source: PinnedSource, patches: Sequence[Patch], commits: Sequence[_Commit], old: Sequence[Patch]
+) -> None:
+    """What a new pointer stands for is only in this tree, so the patch would work nowhere else."""
+    known = b"".join(patch.diff for patch in old)
+    for patch, commit in zip(patches, commits, strict=True):
+        new = [oid for oid in _ADDED_LFS_ID.findall(patch.diff) if oid not in known]
+        for path, (_, after) in commit.changes.items() if new else ():
+            data = source.store.attempt("cat-file", "blob", after.id).stdout if after else b""
+            if data.startswith(LFS_POINTER) and any(oid in data for oid in new):
+                raise DrywarpError(
+                    f"{path} is stored by Git LFS, so {patch.name} would hold only a pointer to it",
+                    hint="take it out of that commit, and put it into the source's `overlay`",
+                )
 
 
 def _untracked_note(source: PinnedSource) -> tuple[str, ...]:

@@ -111,7 +111,7 @@ def bisect(manifest: Manifest, name: str, to: str | None) -> Bisection:
 
 def _bisect(source: PinnedSource, to: str | None) -> Bisection:
     name, pin = source.name, source.required_pin()
-    target = source.upstream.resolve(source.track if to is None else to)
+    target = source.target(to)
     search = Search(source, source.inputs(pin, pin.commit), target)
     if not search.is_broken(target):
         passes = " and verify passes" if source.settings.verify else ""

@@ -71,7 +71,8 @@ def _apply_all(git: Git, base: str, patches: Sequence[Patch]) -> list[Changes]:
                 raise SourceFailure(
                     Kind.PATCH_CONFLICT,
                     f"{patch.name} does not apply at {short(base)}: {headline}",
-                    fix="mend or remove the patch; or pin the commit that it fits, and bump from there",
+                    fix="mend or remove the patch; or delete the pin from drywarp.lock, run `drywarp source "
+                    "sync --to REF` with the commit that the patch fits, and bump from there",
                     about=patch.name,
                     details=(Detail("git says", more),) if more else (),
                 ) from None

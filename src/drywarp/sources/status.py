@@ -48,7 +48,7 @@ def status(manifest: Manifest, name: str, to: str | None) -> SourceStatus:
         outcomes = [check_mirror(manifest, name)]
         head = behind = ahead = None
         try:
-            head = source.upstream.resolve(ref)
+            head = source.target(to)
             source.upstream.fetch_history(pin.commit)
             behind, ahead = source.upstream.count(pin.commit, head), source.upstream.count(head, pin.commit)
             distance = f"{counted(behind, 'commit')} behind {ref}" if behind else f"up to date with {ref}"

@@ -12,11 +12,12 @@ import msgspec
 from drywarp.manifest.lock import FULL_COMMIT, LOCK_NAME, Pin
 from drywarp.manifest.records import Manifest
 from drywarp.results.findings import Kind, Severity
-from drywarp.results.outcome import Outcome, Status, incomplete, merge
+from drywarp.results.outcome import Outcome, Status, merge
 from drywarp.sources.failure import SourceFailure, short
 from drywarp.sources.folder import SERIES
 from drywarp.sources.inputs import Inputs, digest_of, walk
 from drywarp.sources.journal import consistent_files, write_together
+from drywarp.sources.lfs import complete_lfs_files
 from drywarp.sources.pinned import PinnedSource, writes_for_pins
 from drywarp.sources.tree import OnEdits, Tree, some, unsaved_edits
 from drywarp.system.errors import DrywarpError
@@ -44,9 +45,10 @@ def sync_source(manifest: Manifest, name: str, *, to: str | None = None, force: 
     """Makes .drywarp/sources/NAME hold the pin. Creates a missing pin, at `to` if given; never moves one."""
     source = PinnedSource(manifest, name)
     pin = None
+    notes: list[str] = []
     with source.held():
         try:
-            pin, notes = source.pin(), []
+            pin = source.pin()
             if pin is None:
                 pin = _create_pin(source, to)
                 notes.append(f"pinned {name} to {pin.commit} in {LOCK_NAME}")
@@ -58,7 +60,8 @@ def sync_source(manifest: Manifest, name: str, *, to: str | None = None, force: 
             on_edits = OnEdits.RESCUE if force else OnEdits.REFUSE
             return sync_tree(source, source.tree, source.inputs(pin, pin.commit), on_edits, notes)
         except SourceFailure as failure:
-            return _failed(source, pin.commit if pin else None, failure.outcome(name))
+            failed = _failed(source, pin.commit if pin else None, failure.outcome(name))
+            return msgspec.structs.replace(failed, notes=tuple(notes))
 
 
 def start_editing(manifest: Manifest, name: str, *, to: str | None, force: bool) -> SyncedSource:
@@ -159,7 +162,7 @@ def sync_tree(
 
         notes, current = [*notes, *check_out(source, tree, inputs, on_edits, saved=saved)], False
         edits = tree.edits()
-    outcome = merge([lfs_outcome(source, tree), _unlisted_patches(source)])
+    outcome = merge([complete_lfs_files(source.name, tree), _unlisted_patches(source)])
     if edits:
         identity = f"{identity}+{tree.digest_of_edits(edits)}"
     if edits and (edits.head or edits.changed):
@@ -176,15 +179,6 @@ def sync_tree(
     )
 
 
-def lfs_outcome(source: PinnedSource, tree: Tree) -> Outcome:
-    if not (pointers := tree.lfs_pointers()):
-        return Outcome()
-    return incomplete(
-        f"{source.name}: Git LFS pointers stand in for {some(pointers, 20)}; install git-lfs, "
-        f"and run `git lfs install` and `git lfs pull` in {tree.path}"
-    )
-
-
 def _unlisted_patches(source: PinnedSource) -> Outcome:
     has_series = source.patch_path and (source.patch_path / SERIES).exists()
     if not (has_series and (folder := source.folder()) and (names := folder.unlisted())):
@@ -197,8 +191,8 @@ def _unlisted_patches(source: PinnedSource) -> Outcome:
 def _create_pin(source: PinnedSource, to: str | None) -> Pin:
     # A project that already keeps its commit in a mirror file starts from that one.
     mirrored = (source.mirror.value() if source.mirror else None) or ""
-    adopted = mirrored if FULL_COMMIT.fullmatch(mirrored) and mirrored.strip("0") else source.track
-    inputs = source.inputs(None, source.upstream.resolve(adopted if to is None else to))
+    adopted = mirrored if FULL_COMMIT.fullmatch(mirrored) and mirrored.strip("0") else None
+    inputs = source.inputs(None, source.target(adopted if to is None else to))
     pin = source.pin_for(inputs)
     with consistent_files(source.manifest):
         write_together(source.manifest, writes_for_pins(source.manifest, {source: pin}))

@@ -5,17 +5,21 @@ index holds what drywarp put on disk, overlay included, and anything that differ
 """
 
 import hashlib
+import os
+from collections.abc import Iterable
 from enum import Enum, auto
 from pathlib import Path
 from typing import Final
 
 import msgspec
 
-from drywarp.results.findings import Kind
+from drywarp.results.findings import Detail, Kind
+from drywarp.sources.address import redact
 from drywarp.sources.failure import SourceFailure
 from drywarp.sources.inputs import digest_of, read_file, walk
+from drywarp.sources.objects import nul_list
 from drywarp.sources.stored import Stored, load, save
-from drywarp.system.git import Git, Settings
+from drywarp.system.git import Git, Settings, complaint
 
 # The files that mark a git command as unfinished, and the command.
 _OPERATIONS: Final = {
@@ -25,7 +29,9 @@ _OPERATIONS: Final = {
     "REVERT_HEAD": "revert",
     "MERGE_HEAD": "merge",
 }
-_LFS_POINTER: Final = b"version https://git-lfs.github.com/spec/"
+# Git uses its cache of folder listings only for the kind of listing that its settings name.
+_REMEMBER_FOLDERS: Final = {"core.untrackedCache": "true", "status.showUntrackedFiles": "all"}
+LFS_POINTER: Final = b"version https://git-lfs.github.com/spec/"
 
 
 class OnEdits(Enum):
@@ -77,7 +83,7 @@ class Tree:
         self._state_path = self.git_dir / "drywarp" / "state"
         # The user's settings count, for LFS. Git must not fetch missing objects on its own.
         self.git = Git(folder=path, git_dir=self.git_dir).using(
-            Settings.SAFE, {"core.untrackedCache": "true"}, GIT_ALLOW_PROTOCOL="none"
+            Settings.SAFE, _REMEMBER_FOLDERS, GIT_ALLOW_PROTOCOL="none"
         )
         self.own_git = self.git.with_index(self.index)
 
@@ -95,8 +101,23 @@ class Tree:
             and state.digest
             and digest in (None, state.digest)
             and Path(state.receipt).exists()
+            and self._has_its_objects()
             and all(Tree(self.path / path).holds(None) for path in state.submodules)
         )
+
+    def write_files(self, *arguments: str, paths: Iterable[str] = ()) -> None:
+        """Runs a git command that checks files out, for which LFS downloads them."""
+        done = self.own_git.attempt(*arguments, stdin=nul_list(paths))
+        if done.returncode and "smudge filter lfs failed" in complaint(done):
+            raise SourceFailure(
+                Kind.STEP_FAILED,
+                "Git LFS cannot download a file, an infrastructure failure",
+                fix="check the network, and that a credential helper has the password, then run again",
+                about="fetch",
+                details=(Detail("first error", redact(complaint(done))), Detail("cause", "infrastructure")),
+            )
+        if done.returncode:
+            raise self.git.failure(done)
 
     def own_edits(self, state: TreeState) -> Edits:
         """Leaves out submodules. It takes one git call, since it is most of what an idle sync costs."""
@@ -145,18 +166,25 @@ class Tree:
         return [command for marker, command in _OPERATIONS.items() if (self.git_dir / marker).exists()]
 
     def find_lfs_pointers(self) -> tuple[str, ...]:
-        return self._still_pointers(self.own_git.fields("ls-files", "-z", "--", ":(attr:filter=lfs)"))
+        return self.still_pointers(self.own_git.fields("ls-files", "-z", "--", ":(attr:filter=lfs)"))
 
     def lfs_pointers(self) -> list[str]:
         """Files that stand in for content which was never fetched, in submodules too."""
         if (state := self.state()) is None:
             return []
         inner = (f"{p}/{name}" for p in state.submodules for name in Tree(self.path / p).lfs_pointers())
-        return [*self._still_pointers(list(state.lfs_pointers)), *inner]
+        return [*self.still_pointers(state.lfs_pointers), *inner]
 
-    def _still_pointers(self, names: list[str]) -> tuple[str, ...]:
+    def still_pointers(self, names: Iterable[str]) -> tuple[str, ...]:
         small = (n for n in names if (self.path / n).is_file() and (self.path / n).stat().st_size < 1024)
-        return tuple(name for name in small if (self.path / name).read_bytes().startswith(_LFS_POINTER))
+        return tuple(name for name in small if (self.path / name).read_bytes().startswith(LFS_POINTER))
+
+    def _has_its_objects(self) -> bool:
+        """The commits of the patches are borrowed from a store beside the trees, which may be gone."""
+        own = self.git_dir / "objects"
+        alternates = own / "info" / "alternates"
+        stores = alternates.read_bytes().splitlines() if alternates.exists() else []
+        return any((own / os.fsdecode(store)).exists() for store in stores)
 
     def _has_bytes(self, path: str, mode: str, blob: str) -> bool:
         """Git always calls a file modified if it was committed with line ends that its attributes forbid."""
@@ -168,11 +196,13 @@ class Tree:
 
 
 def unsaved_edits(tree: Tree, what: str) -> SourceFailure:
+    has_overlay = (state := tree.state()) and state.content.overlay
+    overlay = "copy the overlay's files to its folder, or " if has_overlay else ""
     return SourceFailure(
         Kind.STALE_FILE,
         f"{tree.path} has unsaved edits: {what}",
-        fix="commit them there and run `drywarp source save`; or run `drywarp source sync --force`, "
-        "which keeps them under a ref",
+        fix=f"{overlay}commit them there and run `drywarp source save`; "
+        "or run `drywarp source sync --force`, which keeps them under a ref",
         about="unsaved edits",
     )
 

@@ -52,13 +52,14 @@ class Upstream:
             **({} if trusted else {"GIT_PROTOCOL_FROM_USER": "0"}),
         )
 
-    def resolve(self, ref: str) -> str:
+    def resolve(self, ref: str, *, prefer_branch: bool = False) -> str:
         """The commit that a branch, tag, pull request or commit id names now, with its history fetched."""
         if FULL_COMMIT.fullmatch(ref):
             wanted: str | None = ref.lower()
         else:
             number = _PULL_REQUEST.fullmatch(ref)
-            wanted = self._look_up(f"refs/pull/{number[1]}/head" if number else checked_ref(ref))
+            name = f"refs/pull/{number[1]}/head" if number else checked_ref(ref)
+            wanted = self._look_up(name, prefer_branch)
         if wanted is None and _ABBREVIATED.fullmatch(ref):
             with self._writing():
                 self._fetch_every_ref()
@@ -133,8 +134,9 @@ class Upstream:
                 )
             self._require(done)
 
-    def _look_up(self, ref: str) -> str | None:
-        names = (ref, f"refs/{ref}", f"refs/tags/{ref}", f"refs/heads/{ref}")  # git's own order
+    def _look_up(self, ref: str, prefer_branch: bool) -> str | None:
+        kinds = ("heads", "tags") if prefer_branch else ("tags", "heads")  # git puts a tag first
+        names = (ref, f"refs/{ref}", *(f"refs/{kind}/{ref}" for kind in kinds))
         with self._writing():
             done = self._online.attempt("ls-remote", _REMOTE, *names)
         self._require(done)

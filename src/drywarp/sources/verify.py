@@ -19,11 +19,12 @@ from drywarp.sources.address import redact
 from drywarp.sources.checkout import check_out
 from drywarp.sources.failure import SourceFailure, short
 from drywarp.sources.inputs import Inputs
+from drywarp.sources.lfs import complete_lfs_files
 from drywarp.sources.pinned import PinnedSource
-from drywarp.sources.sync import lfs_outcome
 from drywarp.sources.tree import OnEdits, Tree
 from drywarp.system import process
 from drywarp.system.git import LOCATING_VARIABLES
+from drywarp.toolchain.java import java_for_bazel
 
 _TIME_LIMIT: Final = 6 * 60 * 60
 _EMPTY_QUERY: Final = b"INFO: Empty results"  # Bazel then exits 0
@@ -52,7 +53,7 @@ def verify(source: PinnedSource, inputs: Inputs) -> Verified:
         return Verified()
     tree = Tree(source.place("trial"))
     check_out(source, tree, inputs, OnEdits.DISCARD)
-    if (pointers := lfs_outcome(source, tree)).status is not Status.PASSED:
+    if (pointers := complete_lfs_files(source.name, tree)).status is not Status.PASSED:
         return Verified(outcome=pointers, judges_the_code=False)
     logs = source.manifest.state / "logs" / "sources" / source.name
     logs.mkdir(parents=True, exist_ok=True)
@@ -73,6 +74,8 @@ def _run(source: PinnedSource, tree: Tree, command: str, log: Path) -> tuple[Ran
     env = {name: value for name, value in os.environ.items() if name not in LOCATING_VARIABLES}
     env["DRYWARP_ROOT"] = str(source.manifest.root)
     env[f"DRYWARP_SOURCE_{variable_suffix(source.name)}"] = env["PWD"] = str(tree.path)
+    if "bazel" in command:
+        env |= java_for_bazel(env, tree.path)
     started = time.monotonic()
     with log.open("w+b") as file:
         shell = ["bash", "-e", "-o", "pipefail", "-c", command]
