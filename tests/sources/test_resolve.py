@@ -157,3 +157,28 @@ def test_an_unfinished_resolution_still_reports_the_stack_and_the_work_tree(proj
         ("kept", None),
     ]
     assert project.work_tree == work
+
+
+@pytest.mark.parametrize("marker", ["=======", "||||||| base"])
+def test_a_marker_that_was_overlooked_is_not_saved(project, stopped, marker):
+    write(project.work_tree, {"a.c": text("a", l5=f"other\n{marker}\nfixed")})
+    assert "a.c" in words(project.run("bump", "--continue", status="failed"))
+
+
+@pytest.mark.parametrize("attribute", ["text", "text eol=crlf", "merge=union", "conflict-marker-size=32"])
+def test_upstreams_attributes_do_not_reach_a_resolution(project, upstream, attribute):
+    def crlf(**changed):
+        return text("w", **changed).replace("\n", "\r\n")
+
+    upstream.commit("Scripts", {"w.bat": crlf(), "other.bat": crlf()})
+    [name] = project.start(("Fix", {"w.bat": crlf(l5="fixed")}))
+    upstream.commit("Break", {"w.bat": crlf(l5="other")})
+    write(upstream.path, {".gitattributes": f"*.bat {attribute}\n"})
+    upstream.git("add", ".gitattributes")
+    upstream.git("commit", "-m", "Attributes")
+    project.bump(status="failed")
+    assert b"\n<<<<<<< " in (project.work_tree / "w.bat").read_bytes()
+    write(project.work_tree, {"w.bat": crlf(l5="resolved"), "other.bat": crlf()})
+    project.bump("--continue")
+    patch = project.patches / name
+    assert git(upstream.path, "apply", "--numstat", patch) == "1\t1\tw.bat"

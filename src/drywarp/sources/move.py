@@ -18,6 +18,7 @@ from drywarp.system.folders import remove_tree
 from drywarp.system.git import Git, Settings, clear_stale_locks, create_repository
 
 RESCUED: Final = "refs/drywarp/rescued"
+_AS_STORED: Final = "* -text -ident !working-tree-encoding !merge !conflict-marker-size"
 
 
 def create(tree: Tree, content: Content, objects: Path, url: str) -> None:
@@ -156,7 +157,7 @@ def _check_out(tree: Tree, content: Content) -> None:
     patterns = [re.sub(r"\s", "[[:space:]]", pattern) for pattern in patterns]
     _set_own_lines(tree.git_dir / "info" / "exclude", ["/bazel-*", "!/bazel-*/", *patterns])
     verbatim = [f"{pattern} -text -ident -filter -working-tree-encoding" for pattern in patterns]
-    _set_own_lines(tree.git_dir / "info" / "attributes", verbatim)
+    _set_own_lines(tree.git_dir / "info" / "attributes", [_AS_STORED] if content.as_stored else verbatim)
     tree.write_files("read-tree", "--reset", "-u", content.full)
 
     public = tree.index.with_name("public-index")

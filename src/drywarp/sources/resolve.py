@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Mapping
+from typing import Final
 
 import msgspec
 
@@ -18,6 +19,9 @@ from drywarp.sources.stack import build_stack
 from drywarp.sources.tree import Content, OnEdits, Tree, some
 from drywarp.system.folders import remove_tree
 from drywarp.system.git import Settings
+
+_MARKER: Final = re.compile(rb"^\+(?:<{7}|\|{7}|>{7}) ", re.M)
+_DIVIDER: Final = re.compile(rb"^\+={7}\r?$", re.M)  # it may underline a heading, so `git add` accepts it
 
 
 class Conflict(msgspec.Struct, frozen=True, kw_only=True):
@@ -52,7 +56,8 @@ class ResolutionTree:
         carried = sum(each.result is Result.CARRIED for each in proposal.steps[: proposal.steps.index(step)])
         target = proposal.inputs.commit
         head = build_stack(source.store, target, proposal.inputs.patches[:carried]).head
-        content = Content(base=target, head=head, full=head)
+        # Whatever git converted on the way out and back in would become a part of the patch.
+        content = Content(base=target, head=head, full=head, as_stored=True)
         if state := tree.state():  # the person's shell may still be in it
             Move(tree, state, content, OnEdits.RESCUE).run()
         else:
@@ -71,12 +76,13 @@ class ResolutionTree:
             return bump.resolved
         git, resolved = self._tree.git, self._snapshot()
         touched = git.fields("diff-tree", "-r", "--name-only", "-z", conflict.as_left, resolved)
-        unresolved = {path for path in self._unmerged() if path not in touched}
+        unmerged = self._unmerged()
+        unresolved = unmerged - set(touched)
         for path in conflict.files:
             added = git.using(Settings.NONE, GIT_LITERAL_PATHSPECS="1").output(
                 "diff-tree", "--patch", conflict.head, resolved, "--", path
             )
-            if re.search(rb"^\+(?:<{7}|>{7}) ", added, re.M):
+            if _MARKER.search(added) or (path in unmerged and _DIVIDER.search(added)):
                 unresolved.add(path)
         if unresolved:
             problem = f"is still in conflict in {some(sorted(unresolved))}"

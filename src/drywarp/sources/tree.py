@@ -49,6 +49,7 @@ class Content(msgspec.Struct, frozen=True, kw_only=True):
     stack_digest: str = ""
     overlay: tuple[str, ...] = ()
     replaced: tuple[str, ...] = ()  # the part of the overlay that covers files of `head`
+    as_stored: bool = False  # upstream's attributes neither convert its files nor steer a merge
 
     @classmethod
     def of(cls, commit: str) -> "Content":
