@@ -79,3 +79,14 @@ def test_sync_restores_a_mirror_and_says_so(project, upstream):
     assert COMMIT in words(project.run("status", status="failed"))
     assert f"it was {COMMIT}" in project.say("sync")[1]
     assert (project.root / "commits.env").read_text() == f"UP={upstream.first}\n"
+
+
+@pytest.mark.parametrize("form", ["short", "tag", "placeholder"])
+def test_a_mirror_may_name_the_first_pin_in_other_ways(project, upstream, form):
+    upstream.git("tag", "v1.0")
+    head = upstream.noise()
+    value = {"short": upstream.first[:10], "tag": "v1.0", "placeholder": "TODO"}[form]
+    (project.root / "commits.env").write_text(f"UP={value}\n")
+    project.configure('mirror = { file = "commits.env", key = "UP" }\n')
+    project.start()
+    assert project.pin() == (head if form == "placeholder" else upstream.first)

@@ -189,14 +189,23 @@ def _unlisted_patches(source: PinnedSource) -> Outcome:
 
 
 def _create_pin(source: PinnedSource, to: str | None) -> Pin:
-    # A project that already keeps its commit in a mirror file starts from that one.
-    mirrored = (source.mirror.value() if source.mirror else None) or ""
-    adopted = mirrored if FULL_COMMIT.fullmatch(mirrored) and mirrored.strip("0") else None
-    inputs = source.inputs(None, source.target(adopted if to is None else to))
+    mirrored = _mirrored_commit(source) if to is None else None
+    inputs = source.inputs(None, mirrored or source.target(to))
     pin = source.pin_for(inputs)
     with consistent_files(source.manifest):
         write_together(source.manifest, writes_for_pins(source.manifest, {source: pin}))
     return pin
+
+
+def _mirrored_commit(source: PinnedSource) -> str | None:
+    """A project that already keeps its commit in a mirror file, even as a tag or cut short, starts there."""
+    value = (source.mirror.value() if source.mirror else None) or ""
+    try:
+        return source.upstream.resolve(value) if value.strip("0") else None
+    except DrywarpError:
+        if FULL_COMMIT.fullmatch(value):
+            raise
+        return None  # a placeholder
 
 
 def _failed(source: PinnedSource, commit: str | None, outcome: Outcome) -> SyncedSource:
