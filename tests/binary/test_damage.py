@@ -105,6 +105,12 @@ def test_a_truncated_file_is_named_and_never_passes(name, containers, data):
     assert outcome.coverage.unchecked[0].startswith(str(path))
 
 
+def test_an_archive_that_is_cut_between_members_is_truncated(containers, tmp_path):
+    whole = (containers / "lib.a").read_bytes()
+    (tmp_path / "cut.a").write_bytes(whole[: whole.rindex(b"`\n\x7fELF") - 58])
+    assert "truncated" in audit([tmp_path / "cut.a"], Wanted()).outcome.coverage.unchecked[0]
+
+
 @pytest.mark.parametrize("name", SAMPLES)
 @settings(max_examples=6)
 @given(rng=st.randoms(use_true_random=True))

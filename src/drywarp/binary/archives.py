@@ -17,7 +17,7 @@ THIN_AR_MAGIC: Final = b"!<thin>\n"
 ZIP_MAGICS: Final = (b"PK\x03\x04", b"PK\x05\x06")
 
 _AR_HEADER: Final = struct.Struct("16s32x10s2s")
-_AR_INDEXES: Final = (b"/", b"/SYM64/")
+_AR_INDEXES: Final = {b"/": 4, b"/SYM64/": 8}  # with the width of their numbers
 _AR_LONG_NAMES: Final = b"//"
 _IN_MEMORY: Final = 32 << 20  # a larger member of a wheel is unpacked to a temporary file
 _LARGEST_MEMBER: Final = 32 << 30
@@ -53,8 +53,17 @@ def ar_members(region: Region) -> Iterator[Member]:
             offset += size + size % 2
         if content and name == _AR_LONG_NAMES:
             long_names = content.read()
-        elif name not in _AR_INDEXES:
+        elif content and name in _AR_INDEXES:
+            _check_index(content, _AR_INDEXES[name], region.size)
+        else:
             yield _named(name, content, long_names)
+
+
+def _check_index(index: Region, width: int, size: int) -> None:
+    """An archive does not state its size, so only its index shows a cut between two members."""
+    count = int.from_bytes(index.peek(0, width))
+    if count and int.from_bytes(index.part(count * width, width, "an archive's index").read()) >= size:
+        raise CorruptError("truncated: its index names a member past its end")
 
 
 def _named(name: bytes, content: Region | None, long_names: bytes) -> Member:

@@ -27,6 +27,7 @@ STT_FUNC: Final = 2
 
 _SHN_XINDEX: Final = 0xFFFF
 _HEADER: Final = struct.Struct("<7xBB7xHH4x16xQI6xHHH")
+_PROGRAM_HEADERS: Final = struct.Struct("<32xQ14xHH")
 _SECTION: Final = struct.Struct("<IIQQQQII16x")
 _SYMBOL: Final = struct.Struct("<IBBHQQ")
 _RELOCATION: Final = struct.Struct("<QIIq")
@@ -65,6 +66,10 @@ class Elf:
         self.region = region
         header: tuple[int, ...] = region.unpack(_HEADER, 0, "the ELF header")
         self.os_abi, self.abi_version, self.type, self.machine, table, self.flags, step, count, names = header
+        segments, segment_size, segment_count = region.unpack(_PROGRAM_HEADERS, 0, "the ELF header")
+        region.part(
+            segments, segment_size * segment_count, "the program header table"
+        )  # a cubin ends with it
         self.sections: list[Section] = []
         self.end = _HEADER.size  # of everything that the section table describes
         if table:
