@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support.project import CPU, Project, commit_all
+from tests.support.tools import tool
 
 MANIFEST = f"""{CPU}
 [plan]
@@ -79,10 +80,10 @@ def test_a_project_that_its_repository_ignores_is_still_watched(project, tmp_pat
 
 
 def test_what_steps_leave_in_the_tree_is_no_source_but_an_edit_meanwhile_is(tmp_path):
-    project = Project(tmp_path, f'{CPU}[component.a]\nsteps = {{ run = "date +%N > a.o; bash $JOURNAL" }}')
-    project.journal.write_text("echo saved > new.c")
+    project = Project(
+        tmp_path, f'{CPU}[component.a]\nsteps = {{ run = "date +%N > a.o; echo saved > new.c" }}'
+    )
     project.check()
-    project.journal.write_text("")
     assert project.check().reasons == {"a on cpu": "sources changed: new.c"}
     assert project.check().reasons == {}
 
@@ -103,6 +104,93 @@ def test_a_variable_that_only_a_script_reads_is_watched(tmp_path):
     )
     assert project.check().status == "passed"
     assert project.check(CODE="1").status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("step", "files", "name"),
+    [
+        ("sh a.sh", {"a.sh": "sh deep/b.sh", "deep/b.sh": "exit ${mode:-0}"}, "mode"),
+        ("make -C deep", {"deep/Makefile": "all:\nifdef MODE\n\tfalse\nendif\n"}, "MODE"),
+        ("cd deep; cmake -P a.cmake", {"deep/a.cmake": "if(DEFINED ENV{MODE})\nno()\nendif()"}, "MODE"),
+        ("$DRYWARP_PYTHON -m a", {"a.py": "import os\nget = os.environ.get\nassert not get('MODE')"}, "MODE"),
+        ("sh ./a", {"a": "! env | grep ^GTEST_"}, "GTEST_FILTER"),
+    ],
+    ids=["shell", "make", "cmake", "python", "runner"],
+)
+def test_a_variable_that_is_read_further_down_is_watched(tmp_path, step, files, name):
+    project = Project(tmp_path, f'{CPU}[component.a]\nsteps.run = "{step}"', files)
+    assert project.check().status == "passed"
+    assert project.check(UNRELATED="1").reasons == {}
+    report = project.check(**{name: "1"})
+    assert (report.status, report.reasons) == ("failed", {"a on cpu": f"environment changed: {name}"})
+
+
+def test_a_program_that_only_a_script_runs_is_watched(project):
+    project.write({"drywarp.toml": f'{CPU}[component.a]\nsteps.run = "sh a.sh"', "a.sh": "mycc"})
+    project.check()
+    project.write({"../bin/mycc": "#!/bin/sh\nexit 1\n"})
+    assert project.check().reasons == {"a on cpu": "toolchain changed: mycc"}
+
+
+def test_the_packages_of_a_python_are_part_of_the_toolchain(project):
+    site = "../lib/python3.12/site-packages"
+    project.write({"drywarp.toml": f'{CPU}[component.a]\nsteps.run = "python"', "../bin/python": "#!/bin/sh"})
+    project.check()
+    project.write({f"{site}/torch-2.9.dist-info/RECORD": ""})
+    assert project.check().reasons == {"a on cpu": "toolchain changed: python"}
+
+
+def test_only_a_credential_may_change_unseen(tmp_path):
+    project = Project(tmp_path, f'{CPU}[component.a]\nsteps.run = ": $API_TOKEN $TOKEN_FORMAT"')
+    project.check(API_TOKEN="first token", TOKEN_FORMAT="float16")
+    assert project.check(API_TOKEN="other token", TOKEN_FORMAT="float16").reasons == {}
+    assert project.check(API_TOKEN="other token", TOKEN_FORMAT="float32").reasons == {
+        "a on cpu": "environment changed: TOKEN_FORMAT"
+    }
+
+
+def test_sources_that_git_ignores_count_unless_a_step_or_a_tool_made_them(tmp_path):
+    files = {".gitignore": "*.h\n*.log\nvendor/\nbuild/", "config.h": "", "vendor/v.c": ""}
+    project = Project(tmp_path, f'{CPU}[component.a]\nsteps.run = "date +%N > version.h"', files)
+    commit_all(project.root)
+    project.check()
+    project.write({"run.log": "", "build/CMakeCache.txt": "", "build/probe.c": ""})
+    assert project.check().reasons == {}
+    project.write({"config.h": "1", "vendor/v.c": "1"})
+    assert project.check().reasons == {"a on cpu": "sources changed: config.h, vendor/v.c"}
+
+
+@pytest.mark.parametrize("changed", ["../table.txt", "../include/a.h", "b/b.h"])
+def test_data_and_header_folders_that_a_step_names_are_watched(tmp_path, changed):
+    manifest = f"""{CPU}
+        [component.a]
+        paths = ["a/**"]
+        steps.run = "cat ../table.txt >> $JOURNAL; : -I../include -I b"
+        [component.b]
+        paths = ["b/**"]
+        """
+    project = Project(tmp_path, manifest, {"../table.txt": "1", "../include/a.h": "", "b/b.h": ""})
+    project.check("a")
+    assert project.take_journal() == ["1"]
+    assert project.check("a").reasons == {}
+    project.write({changed: "22"})
+    assert project.check("a").reasons["a on cpu"].endswith(changed)
+
+
+def test_a_prebuilt_library_that_cmake_links_is_watched(tmp_path):
+    lists = """
+        cmake_minimum_required(VERSION 3.19)
+        project(a C)
+        add_executable(a a.c)
+        target_link_libraries(a ${CMAKE_SOURCE_DIR}/../libf.a)
+        """
+    files = {"CMakeLists.txt": lists, "a.c": "int main(void) {}", "../libf.a": "!<arch>\n"}
+    project = Project(tmp_path, f"{CPU}[component.a]\nsteps.cmake.install = false", files)
+    tool("ninja")
+    assert project.check().status == "passed"
+    assert project.check().reasons == {}
+    project.write({"../libf.a": "no archive ("})
+    assert project.check().status == "failed"
 
 
 def test_a_copied_project_builds_in_its_own_folders(project, tmp_path):

@@ -34,8 +34,17 @@ def test_which_variables_are_secret():
         "USE_TOKEN": "true",
         "TOKENIZERS_PARALLELISM": "disabled",
         "TOKEN_FILE": "/run/token",
+        "MAX_TOKEN_COUNT": "131072",
     }
     assert secret_values(env, ["NAMED", "EMPTY"]) == {"ghp_123456", "abcdefgh", "line one"}
+
+
+def test_a_password_in_a_url_and_a_secret_as_the_shell_traces_it_are_masked():
+    masker = Masker(secret_values({"INDEX": "https://me:hunter2@index.test/a", "TOKEN": "it's secret"}, []))
+    assert (
+        masker.text("+ get https://me:hunter2@index.test 'it'\\''s secret'")
+        == "+ get https://me:***@index.test '***'"
+    )
 
 
 @pytest.mark.parametrize(

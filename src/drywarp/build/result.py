@@ -30,4 +30,4 @@ class StepResult(msgspec.Struct, frozen=True, kw_only=True):
     used_options: tuple[str, ...] = ()
     compilers: tuple[str, ...] = ()  # that the build turned out to use
     inputs: tuple[str, ...] = ()  # likewise, the files that compilers read
-    scripts: tuple[str, ...] = ()  # and those that CMake read
+    scripts: tuple[str, ...] = ()  # and those that CMake, the linker and custom commands read

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from drywarp.build.cache.decide import Decision, Start, Wish, decide
 from drywarp.build.cache.files import Files
+from drywarp.build.cache.indirect import references, source_trees
 from drywarp.build.cache.inputs import Inputs, describe, stamp
-from drywarp.build.cache.named import named_files
+from drywarp.build.cache.named import named_data, named_files
 from drywarp.build.cache.record import Record, digest_of_files, load_record, output_stamps, save_files
 from drywarp.build.recipe import Recipe
 from drywarp.build.surroundings import Surroundings
@@ -46,12 +47,16 @@ def build(
     from drywarp.build.steps import run_step
 
     on_start(decision.reason)
+    named = references(recipe, [*files, *named_files(recipe), *source_trees(recipe)])
     record = Record(
         identity=os.urandom(8).hex(),
         inputs=inputs,
         files_digest=digest_of_files(files),
         results=last.results[: decision.first_step - 1] if last else (),
         mixed=decision.mixed,
+        other_files={path: stamp(path) for path in named_data(recipe)},
+        references=named,
+        referred=named.resolve(recipe),
     )
     record.save(recipe.folders)  # first, so that no crash leaves the old record beside a changed tree
     save_files(recipe.folders, files)
@@ -97,9 +102,17 @@ def _closed(record: Record, recipe: Recipe, files: Files, continued: Record | No
 
     read = {path for result in record.results for path in result.inputs if path.startswith("/")}
     scripts = {path for result in record.results for path in result.scripts}
+    data = (path for path, before in record.other_files.items() if stamp(path) == before)  # not written to
+    named = record.references | references(recipe, (path for path in scripts if inside(path) not in files))
     others = {
         path
-        for path in (*read, *scripts, *named_files(recipe), *(continued.other_files if continued else ()))
+        for path in (
+            *read,
+            *scripts,
+            *data,
+            *named_files(recipe),
+            *(continued.other_files if continued else ()),
+        )
         if inside(path) not in files and not inside(path).startswith(f"{STATE_FOLDER}/")
     }
     return replace(
@@ -107,5 +120,7 @@ def _closed(record: Record, recipe: Recipe, files: Files, continued: Record | No
         results=tuple(replace(result, inputs=(), scripts=()) for result in record.results),
         compiled=frozenset(map(inside, read - scripts)).intersection(files),
         other_files={path: stamp(path) for path in sorted(others)},
+        references=named,
+        referred=named.resolve(recipe),
         ended_ns=time.time_ns(),
     )

@@ -4,6 +4,7 @@ import functools
 import operator
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Final
@@ -11,6 +12,7 @@ from typing import Final
 from drywarp.build.recipe import Recipe
 from drywarp.build.variables import expand_all
 from drywarp.manifest.records import Backend
+from drywarp.manifest.steps import Wheel
 from drywarp.manifest.values import version_clauses
 from drywarp.system.process import capture, find_program
 
@@ -94,6 +96,12 @@ def compilers(recipe: Recipe, env: Mapping[str, str]) -> list[str]:
     names = [word for value in chosen for word in (value, *value.split())]  # CC may be "ccache gcc -m64"
     found = (find_program(name, env, recipe.folders.cwd) for name in (*names, *GPU_COMPILERS[recipe.backend]))
     return list(dict.fromkeys(filter(None, found)))
+
+
+def base_python(wheel: Wheel, env: Mapping[str, str]) -> str:
+    """The one that the step names, or the active environment's, or the one that runs drywarp."""
+    active = (f"{env[name]}/bin/python" for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if env.get(name))
+    return wheel.python or next((each for each in active if find_program(each, env, Path())), sys.executable)
 
 
 def runtime_folders(recipe: Recipe, env: Mapping[str, str], libraries: tuple[str, ...]) -> list[Path]:

@@ -1,15 +1,14 @@
 """The `wheel` step: builds a wheel, and installs it into an environment of the component's own."""
 
 import os
-import sys
 import zipfile
 from pathlib import Path
 from typing import Final
 
 from drywarp.build.environment import PYTHON_ENVIRONMENT, prepend
 from drywarp.build.running import RunningStep
+from drywarp.build.tools import base_python
 from drywarp.manifest.steps import Wheel
-from drywarp.system.process import find_program
 
 _OLDEST_ZIP_DATE: Final = "315532800"
 _SHOW_SITE_FOLDERS: Final = "import site; print(*site.getsitepackages(), sep='\\n')"
@@ -69,12 +68,6 @@ def _create_environment(running: RunningStep, wheel: Wheel, environment: Path) -
     running.run([base, "-m", "venv", environment], "environment")
     if not wheel.isolation:
         _share_packages(running, base, environment / "bin" / "python")
-
-
-def base_python(wheel: Wheel, env: dict[str, str]) -> str:
-    """The one that the step names, or the active environment's, or the one that runs drywarp."""
-    active = (f"{env[name]}/bin/python" for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if env.get(name))
-    return wheel.python or next((each for each in active if find_program(each, env, Path())), sys.executable)
 
 
 def _share_packages(running: RunningStep, base: str, python: Path) -> None:

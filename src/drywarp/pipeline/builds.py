@@ -6,7 +6,7 @@ from typing import Final
 from drywarp.build.cache.decide import Wish
 from drywarp.build.cache.files import FileIndex
 from drywarp.build.cache.inputs import Aspect, Inputs, describe_step
-from drywarp.build.cache.named import outside_folders
+from drywarp.build.cache.named import named_folders
 from drywarp.build.cache.store import digest
 from drywarp.build.run import accept_outputs, build
 from drywarp.build.surroundings import Surroundings
@@ -64,7 +64,7 @@ class Builds:
             observer.started(label, reason)
 
         files = dict(self._ownership.sources(unit))
-        for folder in outside_folders(run.recipe):
+        for folder in named_folders(run.recipe):
             files |= self._index.inputs(folder)
         surroundings = Surroundings(
             masker=self._checked.masker,

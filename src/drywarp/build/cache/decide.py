@@ -83,6 +83,7 @@ def decide(recipe: Recipe, inputs: Inputs, files: Files, last: Record | None, wi
 
 def _changes(recipe: Recipe, inputs: Inputs, files: Files, last: Record) -> _Changes:
     found: dict[str, list[str]] = {}
+    referred = last.references.resolve(recipe)
     for aspect in Aspect:
         old, new = last.inputs.get(aspect, {}), inputs.get(aspect, {})
         names = _differing(old, new)
@@ -90,6 +91,7 @@ def _changes(recipe: Recipe, inputs: Inputs, files: Files, last: Record) -> _Cha
             names = [name for name in names if name in old and name in new]
         if aspect is Aspect.PATCHES:  # their digest moves with the pin
             names = [name for name in names if name not in found.get(Aspect.PIN, ())]
+        names += _differing(last.referred.get(aspect, {}), referred.get(aspect, {}))
         if names:
             found.setdefault(_REPORTED_AS.get(aspect, aspect), []).extend(names)
     old_files = None

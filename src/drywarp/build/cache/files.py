@@ -20,11 +20,12 @@ from drywarp.system.git import Git, Settings
 Files = dict[str, str]  # a digest for each path, relative to the manifest's folder
 
 SOURCE_NAME: Final = re.compile(
-    r".*(?:\.(?:c|cc|cpp|cxx|cu|cuh|hip|cl|h|hh|hpp|hxx|inc|inl|s|S|f|f90|F90|rs|go|py|pyx|sh|mk|cmake|bzl|in"
-    r"|toml|cfg)|CMakeLists\.txt|Makefile|BUILD|BUILD\.bazel)"
+    r".*(?:\.(?:c|cc|cpp|cxx|cu|cuh|hip|cl|h|hh|hpp|hxx|inc|inl|s|S|f|f90|F90|rs|go|py|pyx|sh|bash|mk|cmake|bzl|in"
+    r"|toml|cfg)|CMakeLists\.txt|[Mm]akefile|BUILD|BUILD\.bazel)"
 )
 _NEVER_INPUT: Final = frozenset({STATE_FOLDER, ".git", "__pycache__", ".pytest_cache"})
 _MARKS_OF_OUTPUT: Final = frozenset({"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "CMakeCache.txt"})
+_HIDDEN_OR_FETCHED: Final = re.compile(r"(?:^|/)(?:\.[^/]*|node_modules)/")
 _CLOCK_GRAIN_NS: Final = 2_000_000_000  # within this, a file can change again and keep its times
 
 
@@ -42,6 +43,7 @@ class FileIndex:
         self._stored = store.load(self._path, _Stored) or _Stored()
         self._seen: dict[str, tuple[str, str]] = {}
         self._before: dict[Path, Files] = {}
+        self._ignored: set[str] = set()
         self._lock = threading.Lock()
         self._streams = {(each.st_dev, each.st_ino) for each in _output_streams()}  # as in `check > report`
 
@@ -59,14 +61,17 @@ class FileIndex:
         for folder, before in self._before.items() if steps_ran else ():
             for path, after in self._snapshot(folder).items():
                 made = path not in before or before[path] == self._stored.by_products.get(path)
-                if made and not SOURCE_NAME.fullmatch(path):  # the user may have saved that meanwhile
+                # The user may have saved a source meanwhile, but hardly a new one that git ignores.
+                if made and (path in self._ignored or not SOURCE_NAME.fullmatch(path)):
                     by_products[path] = after
         if (stored := _Stored(self._seen, by_products)) != self._stored and self._before:
             store.save(self._path, stored)
 
     def _snapshot(self, folder: Path) -> Files:
         prefix = "" if folder == self._root else os.path.relpath(folder, self._root) + "/"
-        paths = (prefix + name for name in _listing(folder, {folder.resolve()}))
+        ignored = [prefix + name for name in _ignored_sources(folder)]
+        self._ignored.update(ignored)
+        paths = [*(prefix + name for name in _listing(folder, {folder.resolve()})), *ignored]
         digests = ((path, self._digest(path)) for path in paths if path not in self._left_out)
         return {path: digest for path, digest in digests if digest}
 
@@ -103,7 +108,7 @@ def _output_streams() -> Iterator[os.stat_result]:
 def _listing(folder: Path, visited: set[Path]) -> Iterator[str]:
     """What git does not ignore, or with no repository, all that is not plainly some tool's output."""
     tracked = _known_to_git(folder)
-    for name in _walk(folder) if tracked is None else tracked:
+    for name in walk(folder) if tracked is None else tracked:
         if not _NEVER_INPUT.isdisjoint(name.split("/")):
             continue
         if not os.path.isdir(f"{folder}/{name}"):  # noqa: PTH112
@@ -130,9 +135,26 @@ def _known_to_git(folder: Path) -> list[str] | None:
     return names if names and names != ["./"] else None
 
 
-def _walk(folder: Path) -> Iterator[str]:
+def _ignored_sources(folder: Path) -> Iterator[str]:
+    """Such as a local config.h, or a vendored tree. The rest of what git ignores is taken for output."""
+    arguments = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    try:
+        listed = Git(folder=folder, settings=Settings.ALL).attempt(*arguments)
+    except MissingToolError:
+        return
+    for entry in os.fsdecode(listed.stdout).split("\0")[:-1]:
+        if _HIDDEN_OR_FETCHED.search(entry):  # also "./": then `_listing` walks the whole folder
+            continue
+        names = (
+            (entry + name for name in walk(folder / entry, below=True)) if entry.endswith("/") else [entry]
+        )
+        yield from filter(SOURCE_NAME.fullmatch, names)
+
+
+def walk(folder: Path, *, below: bool = False) -> Iterator[str]:
+    """Files and links. With `below`, the folder is inside a project, and may itself be a tool's output."""
     for parent, subfolders, files in os.walk(folder):
-        if parent != str(folder) and not _MARKS_OF_OUTPUT.isdisjoint([*files, *subfolders]):
+        if (below or parent != str(folder)) and not _MARKS_OF_OUTPUT.isdisjoint([*files, *subfolders]):
             subfolders.clear()
             continue
         subfolders[:] = [name for name in subfolders if name not in _NEVER_INPUT]

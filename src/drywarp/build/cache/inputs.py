@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Final
@@ -11,12 +11,12 @@ from typing import Final
 import msgspec
 
 from drywarp.build import tools
-from drywarp.build.cache.named import read_by_scripts, words
+from drywarp.build.cache.named import words
 from drywarp.build.cache.store import digest
 from drywarp.build.environment import settings
-from drywarp.build.output.secrets import secret_names
+from drywarp.build.output.secrets import credential_names
 from drywarp.build.recipe import Recipe
-from drywarp.build.variables import expand_all, mentioned
+from drywarp.build.variables import expand_all, expand_known, mentioned
 from drywarp.manifest.records import STATE_FOLDER
 from drywarp.manifest.steps import Step
 from drywarp.system.process import find_program
@@ -24,8 +24,12 @@ from drywarp.system.process import find_program
 _BUILD_VARIABLES: Final = re.compile(
     r"(?:C|CXX|CPP|LD|F|AS|CUDA|HIP)FLAGS|(?:C|C_INCLUDE_|CPLUS_INCLUDE_|LIBRARY_|LD_LIBRARY_|PKG_CONFIG_|PYTHON)PATH"
     r"|CMAKE_(?!BUILD_PARALLEL_LEVEL)\w+|NVCC_\w+|HIPCC_\w+|HIP_PLATFORM|SOURCE_DATE_EPOCH|AR|LD|VIRTUAL_ENV|CONDA_PREFIX"
+    # These choose which tests run, and how.
+    r"|GTEST_\w+|CTEST_(?!PARALLEL_LEVEL)\w+|PYTEST_(?:ADDOPTS|PLUGINS|DISABLE_\w+)|PYTHON(?:OPTIMIZE|WARNINGS|HOME)"
+    r"|\w+SAN_OPTIONS|LD_PRELOAD|\w+_VISIBLE_DEVICES|OMP_\w+|HSA_\w+|ONEAPI_DEVICE_SELECTOR"
 )
 _OF_THE_SHELL: Final = frozenset({"PWD", "OLDPWD", "SHLVL", "_"})
+_PYTHON_PROGRAM: Final = re.compile(r"python[\d.]*|pytest")
 
 
 class Aspect(StrEnum):
@@ -49,14 +53,12 @@ Inputs = dict[Aspect, dict[str, str]]
 
 def describe(recipe: Recipe, *, has_gpu: bool) -> Inputs:
     env = settings(recipe)
-    secret = secret_names(env, recipe.secrets)  # a new token is no reason to build again
     chosen = {
         *tools.COMPILER_VARIABLES,
         *tools.TOOLKIT_VARIABLES,
         *(name for table in recipe.env for name in table),
     }
     ambient = {name for name in env if name in chosen or _BUILD_VARIABLES.fullmatch(name)}
-    named = (mentioned(*recipe.steps) | (read_by_scripts(recipe) & env.keys())) - _OF_THE_SHELL
     options: dict[str, list[str]] = {
         f"require {name}": [value] for name, value in recipe.options.required.items()
     }
@@ -66,7 +68,7 @@ def describe(recipe: Recipe, *, has_gpu: bool) -> Inputs:
     return {
         Aspect.OPTIONS: {name: digest(values) for name, values in options.items()},
         Aspect.TOOLCHAIN: _toolchain(recipe, env),
-        Aspect.ENVIRONMENT: {name: digest(env[name]) for name in ambient - secret},
+        Aspect.ENVIRONMENT: variable_digests(recipe, env, ambient),
         Aspect.TARGET: {
             "backend": recipe.backend,
             "arch": digest(recipe.archs),
@@ -77,13 +79,23 @@ def describe(recipe: Recipe, *, has_gpu: bool) -> Inputs:
             "drywarp": own_version("build"),
         },
         Aspect.STEPS: {step_name(number): describe_step(step) for number, step in enumerate(recipe.steps, 1)},
-        Aspect.NAMED_TOOLS: {
-            word: found
-            for word in words(recipe, env)
-            if "/" not in word and (found := _on_path(word, env.get("PATH", "")))
-        },
-        Aspect.NAMED_VARIABLES: {name: digest(env.get(name)) for name in named - secret},
+        Aspect.NAMED_TOOLS: programs_on_path((word for word in words(recipe, env) if "/" not in word), env),
+        Aspect.NAMED_VARIABLES: variable_digests(recipe, env, mentioned(*recipe.steps)),
     }
+
+
+def variable_digests(recipe: Recipe, env: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
+    """A new token is no reason to build again, so of those only what the manifest says of them counts."""
+    credentials = credential_names(env, recipe.secrets)
+    return {
+        name: digest([table.get(name) for table in recipe.env] if name in credentials else env.get(name))
+        for name in names
+        if name not in _OF_THE_SHELL
+    }
+
+
+def programs_on_path(names: Iterable[str], env: Mapping[str, str]) -> dict[str, str]:
+    return {name: found for name in names if (found := _on_path(name, env.get("PATH", "")))}
 
 
 def step_name(number: int) -> str:
@@ -97,13 +109,15 @@ def describe_step(step: Step) -> str:
 
 def _toolchain(recipe: Recipe, env: Mapping[str, str]) -> dict[str, str]:
     usual = (*tools.HOST_TOOLS, *tools.BUILD_TOOLS, *tools.GPU_COMPILERS[recipe.backend])
-    toolchain = {name: found for name in usual if (found := _on_path(name, env.get("PATH", "")))}
+    toolchain = programs_on_path(usual, env)
     toolchain |= {compiler: stamp(compiler) for compiler in tools.compilers(recipe, env)}
     for name, _ in recipe.tools:  # the version too, since the program may be a wrapper
         program = find_program(name, env, recipe.folders.root)
         toolchain[f"{name} --version"] = (program and tools.version_of(program, env)) or ""
-    if any(step.wheel for step in recipe.steps):
-        toolchain["python"] = digest(python := env["DRYWARP_PYTHON"], stamp(python))
+    for wheel in filter(None, (step.wheel for step in recipe.steps)):
+        name = expand_known(tools.base_python(wheel, env), env)
+        python = find_program(name, env, recipe.folders.cwd) or ""
+        toolchain[name] = digest(stamp(python), None if wheel.isolation else _packages_beside(python))
     return toolchain
 
 
@@ -125,9 +139,15 @@ def _on_path(name: str, path: str) -> str:
         for folder in path.split(os.pathsep)
         if folder.startswith("/") and f"/{STATE_FOLDER}/" not in folder
     )
-    programs = (f"{folder}/{name}" for folder in folders)
-    stamps = [stamp(program) for program in programs if os.access(program, os.X_OK)]
-    return digest(*dict.fromkeys(stamps)) if stamps else ""
+    programs = [program for folder in folders if os.access(program := f"{folder}/{name}", os.X_OK)]
+    packages = _packages_beside(programs[0]) if programs and _PYTHON_PROGRAM.fullmatch(name) else None
+    return digest(*dict.fromkeys(map(stamp, programs)), packages) if programs else ""
+
+
+def _packages_beside(python: str) -> list[str]:
+    """What is installed for it, such as the PyTorch that an extension is built against."""
+    packages = Path(python).parent.parent.glob("lib/python*/*-packages/*.dist-info")
+    return sorted(stamp(f"{package}/RECORD") for package in packages)
 
 
 def stamp(path: str) -> str:

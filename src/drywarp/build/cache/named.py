@@ -10,18 +10,24 @@ from drywarp.build.cache.files import SOURCE_NAME
 from drywarp.build.environment import settings
 from drywarp.build.recipe import Recipe
 from drywarp.build.variables import expand_known, strings
+from drywarp.manifest.records import STATE_FOLDER
 
 _WORD: Final = re.compile(r"""[^\s'"`=;|&()<>,$]+""")
-# In shell, make, CMake and Python.
-_VARIABLE_READ: Final = re.compile(
-    rb"""(?:\$[{(]?|ENV\{|(?:environ(?:\.get)?|getenv)[(\[]["'])([A-Za-z_]\w*)"""
+# Any other -L may be a whole conda environment.
+_SEARCHED_FOLDER: Final = re.compile(
+    r"""(?<![\w-])-(?:I|isystem|iquote|L(?=\.\./))\s*["']?([^\s'"`;|&()<>,$]+)"""
 )
-_LONGEST_SCRIPT: Final = 1 << 20
+_NOT_FILES: Final = ("/proc/", "/sys/")
+_INSTALLED: Final = ("/usr/", "/opt/", "/lib")  # too large to read, and they change with the toolchain
 
 
 def words(recipe: Recipe, env: Mapping[str, str]) -> set[str]:
-    texts = [expand_known(text, env) for text in strings((recipe.steps, recipe.env, recipe.options))]
-    return {word for text in texts for word in _WORD.findall(text) if len(word) < 256}
+    return _found(_WORD, (recipe.steps, recipe.env, recipe.options), env)
+
+
+def _found(pattern: re.Pattern[str], parts: object, env: Mapping[str, str]) -> set[str]:
+    texts = (expand_known(text, env) for text in strings(parts))
+    return {word for text in texts for word in pattern.findall(text) if len(word) < 256}
 
 
 def named_files(recipe: Recipe) -> Iterable[str]:
@@ -32,40 +38,29 @@ def named_files(recipe: Recipe) -> Iterable[str]:
             yield str(path)
 
 
-def outside_folders(recipe: Recipe) -> set[Path]:
-    """Source folders beyond the manifest's own, as in `cmake = { source = ".." }` or `make -C ../lib`."""
+def named_data(recipe: Recipe) -> Iterable[str]:
+    """Files of any kind that a step or an option names. It may just as well write them as read them."""
+    paths = (
+        recipe.folders.cwd / word for word in _found(_WORD, (recipe.steps, recipe.options), settings(recipe))
+    )
+    return [path for path in map(str, paths) if os.path.isfile(path) and not path.startswith(_NOT_FILES)]  # noqa: PTH113
+
+
+def named_folders(recipe: Recipe) -> set[Path]:
+    """Source folders beyond its `paths`, as in `cmake = { source = ".." }`, `make -C ../lib` or `-Iother`."""
     env, (cwd, root) = settings(recipe), (recipe.folders.cwd, recipe.folders.root)
     drivers = filter(None, (step.cmake or step.wheel for step in recipe.steps))
     sources = {(cwd / expand_known(driver.source, env)).resolve() for driver in drivers}
     beside = {(cwd / word).resolve() for word in words(recipe, env) if word.startswith("../")}
-    folders = sources | {folder for folder in beside if not root.is_relative_to(folder)}
-    return {
+    outside = {
         each
-        for each in folders
-        if each.is_dir() and not each.is_relative_to(root) and not each.is_relative_to(cwd)
+        for each in sources | {folder for folder in beside if not root.is_relative_to(folder)}
+        if not each.is_relative_to(root) and not each.is_relative_to(cwd)
     }
-
-
-def read_by_scripts(recipe: Recipe) -> set[str]:
-    """The variables that the named scripts refer to, and the top file of each build."""
-    env, cwd = settings(recipe), recipe.folders.cwd
-    scripts = [*map(Path, named_files(recipe)), *([cwd / "Makefile"] if "make" in words(recipe, env) else [])]
-    for step in recipe.steps:
-        if driver := step.cmake or step.wheel:
-            scripts.append(
-                cwd / expand_known(driver.source, env) / ("CMakeLists.txt" if step.cmake else "setup.py")
-            )
-    return {name.decode() for script in scripts for name in _VARIABLE_READ.findall(_text_of(script))}
-
-
-def _text_of(script: Path) -> bytes:
-    try:
-        with script.open("rb") as file:
-            start = file.read(2)
-            return (
-                start + file.read(_LONGEST_SCRIPT)
-                if start == b"#!" or SOURCE_NAME.fullmatch(str(script))
-                else b""
-            )
-    except OSError:
-        return b""
+    flags = _found(_SEARCHED_FOLDER, (recipe.steps, recipe.env, recipe.options), env)
+    searched = {
+        each
+        for each in ((cwd / word).resolve() for word in flags if not word.startswith(_INSTALLED))
+        if not root.is_relative_to(each) and not each.is_relative_to(root / STATE_FOLDER)
+    }
+    return set(filter(os.path.isdir, outside | searched))

@@ -7,6 +7,7 @@ import msgspec
 
 from drywarp.build.cache import store
 from drywarp.build.cache.files import Files
+from drywarp.build.cache.indirect import References
 from drywarp.build.cache.inputs import Inputs
 from drywarp.build.recipe import Folders
 from drywarp.build.result import StepResult
@@ -23,6 +24,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     outputs: dict[str, str] = {}
     compiled: frozenset[str] = frozenset()  # the sources that Ninja knows to be inputs
     other_files: dict[str, str] = {}  # stamps of what it read beyond its sources
+    references: References = References()
+    referred: Inputs = {}  # what those stood for
 
     def save(self, folders: Folders) -> None:
         store.save(folders.cache / "record.json", self)

@@ -152,6 +152,8 @@ def _learn_from(running: RunningStep, review: Review) -> None:
     for folder in (tree, *inner):
         running.inputs += _ask_ninja(running, folder, "deps")
         running.scripts += _ask_ninja(running, folder, "query", "build.ninja")
+        # With no rule named, these are the files that the build starts from, such as a prebuilt library.
+        running.scripts += _ask_ninja(running, folder, "targets", "rule").difference(running.inputs)
     # An external project's stamps say "done" whatever has changed since.
     if (tree / "build.ninja").exists() and not inner and not any(tree.glob("CMakeFiles/*-complete")):
         reuse.keep(tree, running.warnings.by_edge)
@@ -162,4 +164,4 @@ def _ask_ninja(running: RunningStep, tree: Path, *tool: str) -> set[str]:
     if not (tree / "build.ninja").exists() or not find_program("ninja", running.env, tree):
         return set()
     listing = running.ask(["ninja", "-t", *tool], cwd=tree) or ""
-    return set(re.findall(r"^    (?:\| )?(/.*)$", listing, re.MULTILINE))
+    return set(re.findall(r"^(?:    (?:\| )?)?(/(?!.*: #deps ).*)$", listing, re.MULTILINE))

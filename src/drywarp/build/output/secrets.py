@@ -9,11 +9,13 @@ from typing import Final, TypeVar
 import msgspec
 
 MASK: Final = "***"
-_SECRET_NAME: Final = re.compile(
+_SECRET_WORD: Final = (
     r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(?:API|ACCESS|PRIVATE|SECRET)_?KEY)"
-    r"(?:$|_(?!FILE$|PATH$|DIR$|URL$))",
-    re.IGNORECASE,
 )
+_SECRET_NAME: Final = re.compile(
+    rf"{_SECRET_WORD}(?:$|_(?!(?:FILE|PATH|DIR|URL|COUNT|LEN|LENGTH|LIMIT|SIZE)$))", re.IGNORECASE
+)
+_URL_PASSWORD: Final = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
 _SHORTEST_GUESS: Final = 6  # so that USE_TOKEN=true does not blank out every "true"
 T = TypeVar("T")
 
@@ -27,12 +29,24 @@ def secret_names(env: Mapping[str, str], declared: Collection[str]) -> set[str]:
     }
 
 
+def credential_names(env: Mapping[str, str], declared: Collection[str]) -> set[str]:
+    """The secrets that are surely no setting of a build, as TOKEN_FORMAT may be."""
+    return {
+        name
+        for name in secret_names(env, declared)
+        if name in declared or re.search(f"{_SECRET_WORD}$", name, re.IGNORECASE)
+    }
+
+
 def secret_values(env: Mapping[str, str], declared: Collection[str]) -> set[str]:
     """Line by line, as a log is masked. Lines such as the braces of a JSON key say nothing."""
     values = [env[name].strip().splitlines() for name in secret_names(env, declared)]
-    return {
+    plain = {
         line.strip() for lines in values for line in lines if len(lines) == 1 or len(line.strip()) > len(MASK)
     }
+    in_urls = (password for value in env.values() for password in _URL_PASSWORD.findall(value))
+    plain.update(password for password in in_urls if len(password) >= _SHORTEST_GUESS)
+    return plain | {value.replace("'", "'\\''") for value in plain}  # as `set -x` quotes it
 
 
 class Masker:
