@@ -33,6 +33,10 @@ PYTEST = """
         def test_bad(self): assert False
         def test_gpu(self): self.skipTest("needs a GPU")
 """
+DEVICE = """
+    def test_first(): raise RuntimeError("hipErrorNoDevice")
+    def test_second(): assert False
+"""
 # The command, the status, the kind of finding, and the number of tests that passed.
 CASES = {
     "ctest": ("ctest -R 'good|gpu|off'", "passed", None, 1),
@@ -45,6 +49,7 @@ CASES = {
     "ctest-second": ("ctest -R good; ctest -R nothing", "incomplete", "no-tests", 1),
     "ctest-swallowed": ("ctest -R 'good|bad' || true", "failed", "step-failed", 1),
     "ctest-quiet": ("ctest -Q -R nothing", "incomplete", None, 0),
+    "ctest-quiet-wrapped": ("timeout 60 ctest -Q --test-dir $DRYWARP_OUT -R nothing", "incomplete", None, 0),
     "ctest-list": ("ctest -N", "passed", None, 0),
     "ctest-device": ("ctest -R 'good|device'", "incomplete", None, 1),
     "ctest-device-bad": ("ctest -R 'bad|device'", "failed", "step-failed", 0),
@@ -56,6 +61,13 @@ CASES = {
     "pytest-none": ("$PYTEST -q -k nothing", "incomplete", "no-tests", 0),
     "pytest-skipped": ("$PYTEST -q -k gpu", "incomplete", "no-tests", 0),
     "pytest-swallowed": ("$PYTEST || true", "failed", "step-failed", 1),
+    "pytest-quiet": ("$PYTEST -qq -k 'not bad'; $PYTEST -k good", "passed", None, 2),
+    "pytest-quiet-skipped": ("$PYTEST -qq -k gpu", "incomplete", "no-tests", 0),
+    "pytest-quiet-swallowed": ("$PYTEST -qq || true", "failed", "step-failed", 1),
+    "pytest-device": ("$PYTEST device.py -k first", "incomplete", None, 0),
+    "pytest-device-bad": ("$PYTEST device.py", "failed", "step-failed", 0),
+    "compiler-device": ("echo 'int i = hipErrorNoDevice;' | g++ -xc++ -", "failed", "step-failed", 0),
+    "linter": ("echo 0 errors in 1.2s", "passed", None, 0),
     "unittest-skipped": ("$DRYWARP_PYTHON -m unittest -k gpu", "incomplete", "no-tests", 0),
 }
 
@@ -70,7 +82,9 @@ def report(tmp_path_factory):
     components = components.replace('"ctest', '"cp CTestTestfile.cmake $DRYWARP_OUT; cd $DRYWARP_OUT; ctest')
     components += '[component.marked]\nsteps = [{ run = "false", gpu = true }, { run = "true" }]'
     project = Project(
-        folder, CPU + components, {"CTestTestfile.cmake": CTEST, "t.cc": GTEST, "test_t.py": PYTEST}
+        folder,
+        CPU + components,
+        {"CTestTestfile.cmake": CTEST, "t.cc": GTEST, "test_t.py": PYTEST, "device.py": DEVICE},
     )
     subprocess.run(
         [tool("g++"), "t.cc", "-lgtest", "-lgtest_main", "-o", "../gtest"], cwd=project.root, check=True

@@ -19,7 +19,6 @@ def run_shell(running: RunningStep, script: str) -> None:
     command = running.attempt(bash, shown=script)
     running.archs.read_script(expand_known(script, running.env))
     if not command.succeeded and not found_no_tests(tests.runs, command):
-        # A test may complain twice, so a second kind of failure can hide here. It is never green.
         failed = sum(run.failed for run in tests.runs)
         lacks_gpu = recipe.backend not in running.surroundings.gpus and not command.ended.limit
         if not lacks_gpu or tests.gpu_complaints < max(failed, 1):

@@ -12,9 +12,16 @@ _NO_GPU: Final = re.compile(
     r"|CUDA driver version is insufficient|Found no NVIDIA driver|No (?:CUDA|HIP) GPUs are available"
     r"|No device of requested type"
 )
+# Each test's output starts so, and it may complain many times. pytest's summary only repeats them.
+_NEXT_TEST: Final = re.compile(r"_+ (?!_ ).* _+$|\[ RUN +\] | *\d+/\d+ +Test +#|(?:ERROR|FAIL): \w+ \(")
+_SUMMARY: Final = re.compile(r"=+ short test summary info")
+_OF_A_COMPILER: Final = re.compile(r"\S+:\d+:\d+: |\S+\(\d+\): (?:error|warning)| *\d+ \| ")
+_LAUNCHER: Final = (
+    r"(?:\w+=\S*|(?:timeout|env|time|nice|xvfb-run|exec|if|then|do|else|!|(?:uv|poetry) run)(?: +[-\d]\S*)*)"
+)
 # A runner as the command itself, and not asked merely to list tests or to say its version.
 _RUNNER_COMMAND: Final = re.compile(
-    r"(?:^|[;&|(])\s*(?:\w+=\S*\s+)*(?:\S*/)?(?:python[\d.]* -m )?(ctest|pytest)(?=\s|$)"
+    rf"(?:^|[;&|(])\s*(?:{_LAUNCHER}\s+)*(?:\S*/)?(?:python[\d.]* (?:-\w+ )*-m )?(ctest|pytest)(?=\s|$)"
     r"(?![^;&|\n]*\s(?:-N|--show-only|--version|--help|--co|--collect-only|--print-labels)\b)",
     re.MULTILINE,
 )
@@ -27,12 +34,14 @@ _LINES: Final = {
     "gtest end": r"\[==========\] \d+ tests? from \d+ test (?:suite|case)s? ran\..*",
     "gtest count": r"\[  (PASSED|FAILED|SKIPPED) +\] (\d+) tests?(?:\.|, listed below:)",
     "gtest skip": r"\[  SKIPPED \] (\S+\.\S+)",
-    "pytest end": r"(?:=+ )?(no tests ran|(?:\d+ [a-z ]+, )*\d+ [a-z ]+) in [\d.]+s(?: \([\d:]+\))?(?: =+)?",
+    "pytest start": r"=+ test session starts =+",
+    "pytest progress": r"([.sxXFE]+) +\[ *(\d+)%\]",
+    "pytest end": r"(?:=+ )?(no tests ran|(?:\d+ [a-z ]+, )*[1-9]\d* [a-z ]+) in [\d.]+s(?: \([\d:]+\))?(?: =+)?",
     "unittest end": r"Ran (\d+) tests? in [\d.]+s",
     "unittest counts": r"(?:OK|FAILED) \(([a-z =\d,]+)\)",
 }
 _ANY_LINE: Final = re.compile(rf"^(?:{'|'.join(_LINES.values())})$", re.MULTILINE)
-_CLUES: Final = ("est", "[  ", " in ", "OK", "FAILED")
+_CLUES: Final = ("est", "[  ", " in ", "OK", "FAILED", "%]")
 _NAMES_KEPT: Final = 100
 
 
@@ -58,7 +67,9 @@ def runners_in(command: str) -> set[str]:
 class TestReader:
     def __init__(self) -> None:
         self.runs: list[TestRun] = []
-        self.gpu_complaints = 0  # lines that say that there is no GPU
+        self.gpu_complaints = 0  # tests that say that there is no GPU
+        self._complained = False  # the test whose output this is
+        self._progress = ""  # pytest's letter for each test so far
         self._open: dict[str, TestRun] = {}  # by runner, the run that its next line is about
         self._actions: Mapping[str, Callable[[re.Match[str]], object]] = {
             "ctest start": self._ctest_start,
@@ -69,6 +80,8 @@ class TestReader:
             "gtest end": lambda _: self._start("GoogleTest"),
             "gtest count": self._gtest_count,
             "gtest skip": lambda match: self._current("GoogleTest").skip(match[1]),
+            "pytest start": lambda _: self._open.pop("pytest", None),
+            "pytest progress": self._pytest_progress,
             "pytest end": self._pytest,
             "unittest end": self._unittest,
             "unittest counts": self._unittest_details,
@@ -79,14 +92,24 @@ class TestReader:
         return sum(run.passed for run in self.runs)
 
     def read(self, lines: str) -> None:
-        if "evice" in lines or "river" in lines or "GPU" in lines or "DEVICE" in lines:
-            self.gpu_complaints += sum(bool(_NO_GPU.search(line)) for line in lines.split("\n"))
+        if self._complained or any(clue in lines for clue in ("evice", "river", "GPU", "DEVICE", "summary")):
+            for text in lines.split("\n"):
+                self._note_complaint(text)
         if any(clue in lines for clue in _CLUES):
             for line in _ANY_LINE.finditer(lines):
                 for name, pattern in _LINES.items():
                     inside_ctest = "ctest" in self._open and not name.startswith("ctest")
                     if not inside_ctest and (match := re.fullmatch(pattern, line[0])):
                         self._actions[name](match)
+
+    def _note_complaint(self, line: str) -> None:
+        if _NEXT_TEST.match(line):
+            self._complained = False
+        elif _SUMMARY.match(line):
+            self._complained = True
+        elif not self._complained and _NO_GPU.search(line) and not _OF_A_COMPILER.match(line):
+            self._complained = True
+            self.gpu_complaints += 1
 
     def _start(self, runner: str) -> TestRun:
         self._open[runner] = TestRun(runner=runner)
@@ -114,11 +137,21 @@ class TestReader:
     def _gtest_count(self, match: re.Match[str]) -> None:
         setattr(self._current("GoogleTest"), match[1].lower(), int(match[2]))
 
+    def _pytest_progress(self, match: re.Match[str]) -> None:
+        """With -qq there is nothing else. If a summary follows, it replaces these counts."""
+        self._progress += match[1]
+        if match[2] == "100":
+            run, letters, self._progress = self._start("pytest"), self._progress, ""
+            run.passed, run.failed, run.skipped = (
+                sum(map(letters.count, each)) for each in (".xX", "FE", "s")
+            )
+
     def _pytest(self, match: re.Match[str]) -> None:
         counts = {word: int(count) for count, word in re.findall(r"(\d+) ([a-z ]+)", match[1])}
         known = {"passed", "failed", "skipped", "deselected", "xfailed", "xpassed", "error", "errors"}
         if not counts or counts.keys() & known or counts.keys() <= {"warning", "warnings"}:
-            run = self._start("pytest")
+            run, self._progress = self._current("pytest"), ""
+            del self._open["pytest"]
             run.passed = sum(counts.get(word, 0) for word in ("passed", "xfailed", "xpassed"))
             run.failed = sum(counts.get(word, 0) for word in ("failed", "error", "errors"))
             run.skipped = counts.get("skipped", 0)
