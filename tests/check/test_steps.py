@@ -132,7 +132,8 @@ def test_an_interrupted_check_leaves_no_child_and_no_false_pass(number, tmp_path
         "touch $DRYWARP_OUT/half; [ -e $JOURNAL.go ] && exit 1; setsid sleep 600 & echo $! > $JOURNAL; wait"
     )
     project = Project(tmp_path, f'{CPU}[component.a]\nsteps = {{ run = "{script}" }}')
-    arguments = [sys.executable, "-m", "drywarp", "check"]
+    # A shell starts its background jobs with SIGINT ignored, and this test would then hang.
+    arguments = ["env", "--default-signal=INT", sys.executable, "-m", "drywarp", "check"]
     with subprocess.Popen(arguments, cwd=project.root, env=os.environ | project.env) as check:
         wait_until(lambda: project.journal.exists() and project.journal.read_text())
         check.send_signal(number)
@@ -149,6 +150,30 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+@pytest.mark.parametrize(
+    ("script", "ending"),
+    [
+        ("exit 4", "exited with 4, and printed nothing"),
+        ("echo starting; kill -SEGV $$", "exited with 139 (SIGSEGV), after printing: starting"),
+    ],
+)
+def test_a_step_that_gives_no_reason_is_reported_by_how_it_ended(tmp_path, script, ending):
+    report = Project(tmp_path, f'{CPU}[component.a]\nsteps.run = "{script}"').check()
+    assert report.only("step-failed")["message"] == f"a on cpu, step 1 of 1 (run) {ending}"
+
+
+def test_a_rule_that_cannot_work_is_refused_before_anything_runs(tmp_path):
+    rule = '[[explain.rule]]\nname = "n"\ncause = "code"\npattern = "(?<=a)b"'
+    project = Project(tmp_path, f'{CPU}[component.a]\nsteps.run = "echo ran > $JOURNAL"\n{rule}')
+    assert project.check()["error"]["message"].startswith('drywarp.toml:8: the explain rule "n" has a bad')
+    assert project.take_journal() == []
+
+
+def test_options_with_no_cmake_step_have_no_effect(tmp_path):
+    project = Project(tmp_path, f'{CPU}[component.a]\noptions.FAST = true\nsteps.run = "true"')
+    assert project.check().only("ignored-option")["message"].startswith("FAST=ON had no effect")
 
 
 def test_secrets_reach_the_step_but_no_log_or_report(tmp_path):

@@ -1,6 +1,7 @@
 """From a command that failed to a finding, or to the reason why this machine could not run it."""
 
 import re
+import signal
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
@@ -26,6 +27,10 @@ _MISSING_TOOL: Final = re.compile(
     r"|CMake was unable to find a build program",
     re.MULTILINE,
 )
+_CRASHES: Final = {
+    128 + each: each.name
+    for each in (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
+}
 _WIDEST_CONTEXT: Final = 200
 _ADVICE: Final = {
     Cause.INFRASTRUCTURE: "this is the machine's fault, not the code's: mend that, and run it again",
@@ -69,7 +74,9 @@ def diagnose(command: Command, rules: Sequence[Rule]) -> Outcome:
     if missing := _MISSING_TOOL.search(onward if error.text.startswith("CMake Error") else error.text):
         said = " ".join(missing[0].split())
         return incomplete(f"{command.title}: a tool is missing: {said} (see {command.log}:{error.line})")
-    ending = f"exited with {command.ended.code} after {command.seconds:.0f} s"
+    crash = _CRASHES.get(command.ended.code)
+    exit_code = f"{command.ended.code} ({crash})" if crash else command.ended.code
+    ending = f"exited with {exit_code} after {command.seconds:.0f} s"
     # The whole compile command often comes just before the error, and would bury it.
     shown = (each for each in error.context if each.line == error.line or len(each.text) <= _WIDEST_CONTEXT)
     context = "\n".join(f"{each.line:>5} | {each.text}" for each in shown)
@@ -79,7 +86,9 @@ def diagnose(command: Command, rules: Sequence[Rule]) -> Outcome:
         Detail("cause", f"{error.cause} (rule {error.rule})" if error.rule else str(error.cause)),
         *([Detail("context", context)] if len(error.context) > 1 else []),
     )
-    message = error.text or f"{command.title} exited with {command.ended.code}, and printed nothing"
+    message = error.text or f"{command.title} exited with {exit_code}, and printed nothing"
+    if crash and error.text and not error.rule:  # then its last line is only how far it got
+        message = f"{command.title} exited with {exit_code}, after printing: {error.text}"
     finding = _finding(message, _ADVICE[error.cause] if error.text else "", command.title, details)
     return Outcome(findings=(msgspec.structs.replace(finding, rule=error.rule),))
 

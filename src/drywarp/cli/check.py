@@ -1,10 +1,9 @@
 """`drywarp check`."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Final
+from typing import Any
 
 import click
 
@@ -22,9 +21,8 @@ from drywarp.pipeline.verdict import Verdict, reach_verdict
 from drywarp.plan.select import Request, make_plan
 from drywarp.report.terminal import coverage_sentence, table, tally
 from drywarp.results.outcome import Status
+from drywarp.system.cores import usable_cores
 from drywarp.system.text import counted
-
-_CORES: Final = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _pairs(context: click.Context, option: click.Parameter, values: Sequence[str]) -> dict[str, str]:
@@ -49,7 +47,7 @@ def selection_options(command: Callable[..., int]) -> Callable[..., int]:
             "-j",
             "cores",
             type=click.IntRange(1, 4096),
-            default=_CORES,
+            default=usable_cores,
             metavar="N",
             help="Cores for all steps together.",
         ),

@@ -45,7 +45,7 @@ class Clue(NamedTuple):
 class Rulebook:
     def __init__(self, project_rules: Sequence[Rule]) -> None:
         for rule in project_rules:
-            _check(rule)
+            check_rule(rule)
         rules = (*FRAME_RULES, *project_rules, *OUTPUT_RULES)
         self._patterns = [(pattern, rule) for rule in rules for pattern in rule.alternatives]
         self._all = re2.Set.SearchSet(_options())
@@ -125,7 +125,8 @@ def _options() -> Any:
     return options
 
 
-def _check(rule: Rule) -> None:
+def check_rule(rule: Rule) -> None:
+    """Raises for a project's rule that cannot work."""
     subject = f'the explain rule "{rule.name}"'
     try:
         matches_anything = match_start(rule, "") is not None

@@ -41,6 +41,7 @@ class Cookbook:
     def __init__(self, manifest: Manifest, plan: Plan) -> None:
         self.manifest, self._needs = manifest, plan.needs
         self._archs = {name: target_archs(manifest, name) for name in manifest.targets}
+        self._explain_rules = project_rules(manifest)
         self._members: dict[Unit, list[Unit]] = {}
         self._all_needs: dict[Unit, tuple[Unit, ...]] = {}
         for unit, needs in plan.needs.items():
@@ -114,7 +115,7 @@ class Cookbook:
             secrets=tuple(name for each in self.manifest.targets.values() for name in each.secrets),
             deny_warnings=profile.warnings is Warnings.DENY,
             allowed_warnings={**target.allow_warnings, **profile.allow_warnings},
-            explain_rules=project_rules(self.manifest),
+            explain_rules=self._explain_rules,
         )
 
     def _merged(self, unit: Unit, key: str) -> dict[str, str]:

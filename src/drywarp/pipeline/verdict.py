@@ -162,7 +162,20 @@ def _ignored_options(checked: CheckRun, unit: Unit) -> Iterable[IgnoredOption]:
         for option in result.ignored_options:
             if option.rule not in UNREAD_RULES or option.name in own or option.name not in used:
                 ignored.setdefault((option.name, option.rule == "required"), option)
+    steps = [step for each in family for step in each.recipe.steps]
+    if unit.role is Role.COMPONENT and steps and not any(step.cmake for step in steps):
+        return [_without_cmake(*each) for each in cookbook.manifest.components[unit.name].options.items()]
     return ignored.values()
+
+
+def _without_cmake(name: str, value: str) -> IgnoredOption:
+    return IgnoredOption(
+        name=name,
+        value=value,
+        rule="no-cmake-step",
+        cause="`options` go only to cmake steps, and there is none",
+        fix="use a cmake step, or pass the value through `env`",
+    )
 
 
 def _ignored_finding(option: IgnoredOption, label: str, tree: str) -> Finding:
