@@ -134,3 +134,33 @@ def test_a_job_that_passed_has_no_error(log):
 def test_a_headline_is_completed_by_its_message():
     found = explain_text("CMake Error at CMakeLists.txt:4 (message):\n  ROCm 6 is\n  required\n\n-- done\n")
     assert found.summary == "CMake Error at CMakeLists.txt:4 (message): ROCm 6 is required"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "RuntimeError: Unable to resolve host compiler version",
+        "error: Could not resolve host symbol gemm_kernel",
+        "error: Unknown host platform Linux-x86",
+        "Error: Could not resolve 'utils.js'",
+        "cc1plus: out of memory allocating 18446744073709551608 bytes",
+        "curl: (7) Failed to connect to 0.0.0.0 port 8000: Connection refused",
+        "curl: (52) Empty reply from server",
+        "dial tcp :8080: connect: connection refused",
+    ],
+)
+def test_the_words_of_an_outage_are_not_one(line):
+    assert explain_text(f"{line}\n").cause is not Cause.INFRASTRUCTURE
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ssh: Could not resolve hostname forge: nodename nor servname provided",
+        "wget: unable to resolve host address 'mirror.example.org'",
+        "Could not transfer artifact a:b: Unknown host repo.example.org",
+        "  Could not resolve 'mirror.example.org'",
+    ],
+)
+def test_each_tool_s_failed_lookup_is_an_outage(line):
+    assert explain_text(f"{line}\n").cause is Cause.INFRASTRUCTURE

@@ -25,7 +25,8 @@ WRITE_FAILURES: Final = (
 RULES: Final = (
     _either(
         "local-service",
-        r"(?i:(connect to|host='|dial tcp|unable to access '\w+://) ?(localhost|127\.0\.0\.1|\[::1\]))",
+        r"(?i:(connect to|host='|dial tcp|unable to access '\w+://) ?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[?::1|:\d))",
+        r"curl: \(52\) ",  # it names no host, and is what a server under test gives as it crashes
         example="curl: (7) Failed to connect to localhost port 8080: Connection refused",
     ),
     _glitch(
@@ -68,7 +69,7 @@ RULES: Final = (
     ),
     _outage(
         "out-of-memory",
-        r"^\s*(cc1\w*|lto1): out of memory allocating",
+        r"^\s*(cc1\w*|lto1): out of memory allocating \d{1,11} ",  # more is a bug, on any machine
         r"^\s*virtual memory exhausted",
         r"^\s*LLVM ERROR: out of memory",
         example="cc1plus: out of memory allocating 65536 bytes",
@@ -76,22 +77,23 @@ RULES: Final = (
     ),
     _outage(
         "name-lookup",
-        r"(Could not|Couldn't|[Uu]nable to) resolve (host|proxy)",
+        # GPU code has a host too, as in "host compiler", so an address must follow.
+        r"(Could not|Couldn't|[Uu]nable to) resolve (host|proxy)(:|$| ?name| address| ['\"]| \S+\.\w)",
         r"Temporary failure (in name resolution|resolving)",
         r"[:\]] Name or service not known",
         r"getaddrinfo (ENOTFOUND|EAI_AGAIN)",
         r"^npm (ERR!|error) code (ENOTFOUND|EAI_AGAIN)",
         r"java\.net\.UnknownHostException: ",
-        r": Unknown host\b",
+        r": Unknown host(:|\.?$| \S+\.\w)",
         r"dial tcp: lookup .*(no such host|i/o timeout|server misbehaving)",
         r"failed to lookup address information",
-        r"Could not resolve '[\w.-]+'$",
+        r"  Could not resolve '[\w.-]+'$",
         example="curl: (6) Could not resolve host: mirror.example.org",
         summary="a name lookup failed",
     ),
     _outage(
         "network",
-        r"curl: \((7|18|28|35|52|55|56|92)\) ",
+        r"curl: \((7|18|28|35|55|56|92)\) ",
         r"error: RPC failed; (curl|HTTP 5)",
         r"Failed to connect to \S+ port \d+",
         r"connect to host \S+ port \d+: ",
