@@ -193,6 +193,21 @@ def test_a_prebuilt_library_that_cmake_links_is_watched(tmp_path):
     assert project.check().status == "failed"
 
 
+def test_an_outside_header_that_is_edited_during_the_build_counts_the_next_time(tmp_path):
+    lists = "cmake_minimum_required(VERSION 3.19)\nproject(a C)\nadd_library(a a.c)"
+    manifest = f'{CPU}[component.a]\nsteps = [{{ cmake.install = false }}, {{ run = "sh edit.sh" }}]'
+    files = {
+        "CMakeLists.txt": lists,
+        "a.c": '#include "../a.h"',
+        "../a.h": "",
+        "edit.sh": "echo bad > ../a.h",
+    }
+    project = Project(tmp_path, manifest, files)
+    tool("ninja")
+    assert project.check().status == "passed"
+    assert project.check().status == "failed"
+
+
 def test_a_copied_project_builds_in_its_own_folders(project, tmp_path):
     project.check()
     project.root = shutil.copytree(project.root, tmp_path / "copy")

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -47,6 +48,7 @@ def build(
     from drywarp.build.steps import run_step
 
     on_start(decision.reason)
+    started_ns = time.time_ns()
     named = references(recipe, [*files, *named_files(recipe), *source_trees(recipe)])
     record = Record(
         identity=os.urandom(8).hex(),
@@ -70,7 +72,8 @@ def build(
         else:
             record = replace(record, finished=True, outputs=output_stamps(recipe.folders))
     finally:
-        record = _closed(record, recipe, files, last if decision.start is not Start.AFRESH else None)
+        continued = last if decision.start is not Start.AFRESH else None
+        record = _closed(record, recipe, files, continued, started_ns)
         record.save(recipe.folders)
     return Built(decision, record)
 
@@ -94,7 +97,9 @@ def _prepare_folders(recipe: Recipe, start: Start) -> None:
         folder.mkdir(parents=True, exist_ok=True)
 
 
-def _closed(record: Record, recipe: Recipe, files: Files, continued: Record | None) -> Record:
+def _closed(
+    record: Record, recipe: Recipe, files: Files, continued: Record | None, started_ns: int
+) -> Record:
     """Sorts the files that the run read into its sources, what drywarp itself made, and others."""
 
     def inside(path: str) -> str:
@@ -115,12 +120,23 @@ def _closed(record: Record, recipe: Recipe, files: Files, continued: Record | No
         )
         if inside(path) not in files and not inside(path).startswith(f"{STATE_FOLDER}/")
     }
+    # A compiler may have read these before their last edit. Those in the project are the build's own work.
+    edited = {
+        path for path in others & read if inside(path).startswith("/") and _changed_since(path, started_ns)
+    }
     return replace(
         record,
         results=tuple(replace(result, inputs=(), scripts=()) for result in record.results),
         compiled=frozenset(map(inside, read - scripts)).intersection(files),
-        other_files={path: stamp(path) for path in sorted(others)},
+        other_files={path: "edited" if path in edited else stamp(path) for path in sorted(others)},
         references=named,
         referred=named.resolve(recipe),
         ended_ns=time.time_ns(),
     )
+
+
+def _changed_since(path: str, moment_ns: int) -> bool:
+    try:
+        return moment_ns < Path(path).stat().st_mtime_ns <= time.time_ns()
+    except OSError:
+        return False
