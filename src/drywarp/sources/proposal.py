@@ -1,6 +1,7 @@
 """What a bump would do: a verdict for each patch, and the patch files at the new pin. It writes nothing."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from enum import StrEnum
 
@@ -57,16 +58,19 @@ def propose(source: PinnedSource, old: Inputs, target: str, resolved: Mapping[st
         return Proposal(inputs=old.at(target, ()))
     git, stack = source.store, stack_at(source, old)
     steps = carry(git, stack.layers, target, resolved)
-    patches = {patch.name: patch for patch in carried_patches(git, target, steps)}
-    if any(step.result is not Result.CARRIED for step in steps):
-        source.upstream.fetch_between(old.commit, target)
+    to_blame = [step.layer for step in steps if step.result in (Result.EMPTY, Result.CONFLICT)]
+    # Both are long runs of small git calls, and neither needs the other.
+    with ThreadPoolExecutor(1) as aside:
+        exported = aside.submit(carried_patches, git, target, steps)
+        if to_blame:
+            source.upstream.fetch_between(old.commit, target)
+        blames = {layer.patch.name: blame(git, stack, layer, target) for layer in to_blame}
+    patches = {patch.name: patch for patch in exported.result()}
     verdicts: list[Verdict] = []
     conflicts = []
     for step in steps:
         patch, by_hand = step.layer.patch, step.layer.patch.name in resolved
-        blamed = (
-            blame(git, stack, step.layer, target) if step.result in (Result.EMPTY, Result.CONFLICT) else None
-        )
+        blamed = blames.get(patch.name)
         where = source.upstream.describe(blamed.commit) if blamed else "your resolution of an earlier patch"
         if step.result is Result.CARRIED and patches[patch.name] == patch:
             fate, reason = Fate.KEPT, "applies as written"
