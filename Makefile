@@ -9,9 +9,11 @@ setup: .venv/.test .venv/.lint
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-# One stamp for each extra, so that the demo does not wait for the test tools.
+# One stamp for each extra, so that the demo does not wait for the test tools. The sources are compiled as
+# an ordinary install would do it, since Python may be told not to write bytecode itself.
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 fmt: .venv/.lint
