@@ -118,6 +118,8 @@ def test_a_variable_that_only_a_script_reads_is_watched(tmp_path):
     ids=["shell", "make", "cmake", "python", "runner"],
 )
 def test_a_variable_that_is_read_further_down_is_watched(tmp_path, step, files, name):
+    if "cmake" in step:
+        tool("cmake")
     project = Project(tmp_path, f'{CPU}[component.a]\nsteps.run = "{step}"', files)
     assert project.check().status == "passed"
     assert project.check(UNRELATED="1").reasons == {}

@@ -9,6 +9,7 @@ import pytest
 from tests.support.command import drywarp, drywarp_json
 from tests.support.kernels import build, kernel
 from tests.support.programs import hip, source
+from tests.support.tools import tool
 
 CASES = Path(__file__).parent.parent / "cases" / "races"
 EARLY = """__global__ void early(int *p) {
@@ -97,6 +98,7 @@ def test_without_llvm_the_scan_says_what_to_install(library):
 
 
 def test_a_system_llvm_gives_the_same_findings():
+    tool("llc-22")  # which brings the library
     case = CASES / "mfma-result.race.s"
     assert drywarp_json("scan", case, env={"DRYWARP_LIBLLVM": "libLLVM-22.so"}) == drywarp_json(
         "scan", case, "-j1"
