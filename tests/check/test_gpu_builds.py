@@ -141,3 +141,19 @@ def test_a_library_of_the_toolchain_serves_steps_and_is_named_by_the_audit(tmp_p
     files |= {"../kit/bin/cc": '#!/bin/sh\nexec cc "$@"', "../kit/lib/keep": ""}
     finding = Project(tmp_path, manifest, files).check().only("missing-library")
     assert f"{tmp_path}/kit/lib" in finding["fix"]
+
+
+def test_assembly_is_scanned_whatever_its_name_and_length(tmp_path):
+    cases = Path(__file__).parent.parent / "cases" / "races"
+    manifest = """
+        target.gfx942 = { backend = "hip", arch = ["gfx942"] }
+        component.k = { steps.run = "cp *.s *.asm *.h $DRYWARP_OUT", artifacts = "*" }
+    """
+    files = {
+        "good.s": (cases / "load-use.clean.s").read_text(),
+        "bad.asm": "; a long licence\n" * 1000 + (cases / "load-use.race.s").read_text(),
+        "api.h": "void k();",
+    }
+    report = Project(tmp_path, manifest, files).check()
+    assert (report.status, len(report.of_kind("register-hazard"))) == ("failed", 1)
+    assert not report.unchecked

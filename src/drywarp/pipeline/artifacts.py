@@ -119,7 +119,11 @@ def _may_hold_code(path: Path) -> bool:
         return True
     with path.open("rb") as file:
         head = file.read(4096)
-    return head.startswith(_BINARY_MAGICS) or bool(_GPU_TEXT.search(head))
+        if head.startswith(_BINARY_MAGICS) or _GPU_TEXT.search(head):
+            return True
+        # Hand-written assembly declares its kernel after the code.
+        file.seek(0)
+        return b"\0" not in head and any(map(_GPU_TEXT.search, file))
 
 
 def _not_for_a_cpu(artifact: str, arch: str) -> Finding:
