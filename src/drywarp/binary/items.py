@@ -9,6 +9,7 @@ from typing import Final, TypeAlias
 import msgspec
 
 from drywarp.binary.elf import Elf
+from drywarp.system.text import some
 from drywarp.toolchain.archs import Arch
 
 NOT_LINKED: Final = "its GPU code is not machine code until it is linked: give the library or program"
@@ -67,5 +68,4 @@ def stable_name(artifact: str) -> str:
 def no_kernels(paths: Sequence[Path], archs: Sequence[Arch] = ()) -> str:
     """Why a run that found nothing to check is incomplete."""
     selection = f" for {', '.join(map(str, archs))}" if archs else ""
-    more = f" and {len(paths) - 3:,} more" if len(paths) > 3 else ""
-    return f"{', '.join(map(str, paths[:3]))}{more}: there are no kernels{selection}"
+    return f"{some(list(map(str, paths)), 3)}: there are no kernels{selection}"

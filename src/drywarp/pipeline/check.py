@@ -20,7 +20,7 @@ from drywarp.pipeline.trees import check_mirrors, excuse_by_products, sync
 from drywarp.plan.jobs import Plan, Unit
 from drywarp.results.outcome import Outcome
 from drywarp.system.errors import DrywarpError
-from drywarp.system.folders import exclusive
+from drywarp.system.folders import exclusive, keep_out_of_git
 
 if TYPE_CHECKING:
     from drywarp.sources.sync import SyncedSource
@@ -62,9 +62,7 @@ def run_check(manifest: Manifest, plan: Plan, chosen: Settings, observer: Observ
 
 def holding(manifest: Manifest, observer: Observer) -> AbstractContextManager[None]:
     """Makes the state folder, and keeps other runs out of it."""
-    manifest.state.mkdir(exist_ok=True)
-    if not (ignore := manifest.state / ".gitignore").exists():
-        ignore.write_text("*\n")
+    keep_out_of_git(manifest.state)
     return exclusive(
         manifest.state / "check.lock",
         on_wait=lambda: observer.note("waiting for another drywarp in this folder"),

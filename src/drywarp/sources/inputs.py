@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from drywarp.manifest.records import STATE_FOLDER
 from drywarp.sources.patch import Patch
 from drywarp.system.errors import DrywarpError
 
@@ -69,7 +70,7 @@ def walk(folder: Path) -> Iterator[Path]:
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
-        if entry.name in (".git", ".drywarp"):
+        if entry.name in (".git", STATE_FOLDER):
             continue
         if entry.is_dir(follow_symlinks=False):
             yield from walk(Path(entry))

@@ -19,6 +19,7 @@ from drywarp.sources.folder import Writes
 from drywarp.sources.stored import Stored, load, save
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import write_atomically
+from drywarp.system.folders import keep_out_of_git
 
 _JOURNAL: Final = "journal"
 
@@ -37,8 +38,7 @@ class _Journal(Stored, frozen=True, kw_only=True):
 def consistent_files(manifest: Manifest) -> Iterator[None]:
     """Inside this, the files hold no half of any change, and no other drywarp writes them."""
     with exclusive(manifest.state / "locks" / "pins"):
-        if not (ignore := manifest.state / ".gitignore").exists():
-            write_atomically(ignore, b"*\n")
+        keep_out_of_git(manifest.state)
         if journal := load(manifest.state / _JOURNAL, _Journal):
             _finish(manifest, journal)
         yield

@@ -3,8 +3,9 @@
 from drywarp.results.outcome import Outcome, incomplete
 from drywarp.sources.inputs import read_file
 from drywarp.sources.objects import nul_list
-from drywarp.sources.tree import Tree, some
+from drywarp.sources.tree import Tree
 from drywarp.system.folders import remove_tree
+from drywarp.system.text import some
 
 
 def complete_lfs_files(name: str, tree: Tree) -> Outcome:

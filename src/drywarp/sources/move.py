@@ -10,12 +10,14 @@ from typing import Final
 
 import msgspec
 
+from drywarp.manifest.records import STATE_FOLDER
 from drywarp.sources.inputs import read_file, walk
 from drywarp.sources.objects import PIN_REF, folders_above, nul_list
-from drywarp.sources.tree import Content, OnEdits, Tree, TreeState, some, unsaved_edits
+from drywarp.sources.tree import Content, OnEdits, Tree, TreeState, unsaved_edits
 from drywarp.system.files import write_atomically
 from drywarp.system.folders import remove_tree
 from drywarp.system.git import Git, Settings, clear_stale_locks, create_repository
+from drywarp.system.text import some
 
 RESCUED: Final = "refs/drywarp/rescued"
 _AS_STORED: Final = "* -text -ident !working-tree-encoding !merge !conflict-marker-size"
@@ -42,7 +44,7 @@ def create(tree: Tree, content: Content, objects: Path, url: str) -> None:
 def borrow_objects(tree: Tree, objects: Path) -> None:
     """The path is relative where it stays in the project, so that the project can be moved."""
     own = tree.git_dir / "objects"
-    in_project = ".drywarp" in Path(os.path.commonpath([own, objects])).parts
+    in_project = STATE_FOLDER in Path(os.path.commonpath([own, objects])).parts
     line = os.fsencode(os.path.relpath(objects.resolve(), own.resolve()) if in_project else objects)
     alternates = own / "info" / "alternates"
     known = alternates.read_bytes().splitlines() if alternates.exists() else []

@@ -16,9 +16,10 @@ from drywarp.sources.objects import copy_commits
 from drywarp.sources.pinned import PinnedSource
 from drywarp.sources.proposal import Proposal
 from drywarp.sources.stack import build_stack
-from drywarp.sources.tree import Content, OnEdits, Tree, some
+from drywarp.sources.tree import Content, OnEdits, Tree
 from drywarp.system.folders import remove_tree
 from drywarp.system.git import Settings
+from drywarp.system.text import some
 
 _MARKER: Final = re.compile(rb"^\+(?:<{7}|\|{7}|>{7}) ", re.M)
 _DIVIDER: Final = re.compile(rb"^\+={7}\r?$", re.M)  # it may underline a heading, so `git add` accepts it

@@ -23,11 +23,11 @@ from drywarp.sources.pinned import PinnedSource, writes_for_pins
 from drywarp.sources.proposal import stack_at
 from drywarp.sources.stack import Layer
 from drywarp.sources.sync import sync_tree
-from drywarp.sources.tree import LFS_POINTER, OnEdits, TreeState, some
+from drywarp.sources.tree import LFS_POINTER, OnEdits, TreeState
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import decode_text
 from drywarp.system.git import Git, Settings
-from drywarp.system.text import counted
+from drywarp.system.text import counted, some
 
 _NUMBER: Final = re.compile(r"\d+(?=[-_. ])")
 _ADDED_LFS_ID: Final = re.compile(rb"^\+oid (sha256:[0-9a-f]{64})$", re.M)

@@ -12,8 +12,8 @@ from drywarp.sources.failure import SourceFailure, short
 from drywarp.sources.pinned import PinnedSource
 from drywarp.sources.resolve import ResolutionTree
 from drywarp.sources.sync import check_mirror
-from drywarp.sources.tree import some, unsaved_edits
-from drywarp.system.text import counted
+from drywarp.sources.tree import unsaved_edits
+from drywarp.system.text import counted, some
 
 
 class TreeStatus(StrEnum):

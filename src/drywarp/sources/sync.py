@@ -19,10 +19,10 @@ from drywarp.sources.inputs import Inputs, digest_of, walk
 from drywarp.sources.journal import consistent_files, write_together
 from drywarp.sources.lfs import complete_lfs_files
 from drywarp.sources.pinned import PinnedSource, writes_for_pins
-from drywarp.sources.tree import OnEdits, Tree, some, unsaved_edits
+from drywarp.sources.tree import OnEdits, Tree, unsaved_edits
 from drywarp.system.errors import DrywarpError
 from drywarp.system.git import Git, Settings
-from drywarp.system.text import counted
+from drywarp.system.text import counted, some
 
 
 class SyncedSource(msgspec.Struct, frozen=True, kw_only=True):

@@ -20,6 +20,7 @@ from drywarp.sources.inputs import digest_of, read_file, walk
 from drywarp.sources.objects import nul_list
 from drywarp.sources.stored import Stored, load, save
 from drywarp.system.git import Git, Settings, complaint
+from drywarp.system.text import some
 
 # The files that mark a git command as unfinished, and the command.
 _OPERATIONS: Final = {
@@ -206,7 +207,3 @@ def unsaved_edits(tree: Tree, what: str) -> SourceFailure:
         "or run `drywarp source sync --force`, which keeps them under a ref",
         about="unsaved edits",
     )
-
-
-def some(names: list[str], limit: int = 8) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")

@@ -1,4 +1,4 @@
-"""Empties folders, and keeps two runs out of one."""
+"""Empties folders, and keeps git or a second run out of one."""
 
 import fcntl
 import os
@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from drywarp.system.files import write_atomically
 from drywarp.system.process import CancelledError
 
 
@@ -26,6 +27,12 @@ def remove_tree(path: Path) -> None:
                 if not subfolder.is_symlink():
                     subfolder.chmod(0o700)
         shutil.rmtree(path)
+
+
+def keep_out_of_git(folder: Path) -> None:
+    """Makes the folder if need be, and has it ignore itself."""
+    if not (ignore := folder / ".gitignore").exists():
+        write_atomically(ignore, b"*\n")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Small helpers for text that people read."""
 
 import re
+from collections.abc import Sequence
 from typing import Final
 
 # Control characters, lone surrogates from undecodable file names, and what XML forbids.
@@ -10,6 +11,11 @@ _UNPRINTABLE: Final = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufff
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """For example "1 kernel" and "2,501 kernels"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def some(names: Sequence[str], limit: int = 8) -> str:
+    """For example "a, b and 5 more"."""
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
 
 
 def printable(text: str) -> str:

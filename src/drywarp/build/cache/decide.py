@@ -1,7 +1,7 @@
 """Whether a recipe runs, from which step, in what tree, and why."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Final
 
@@ -11,6 +11,7 @@ from drywarp.build.cache.files import Files
 from drywarp.build.cache.inputs import Aspect, Inputs, stamp, step_name
 from drywarp.build.cache.record import Record, digest_of_files, load_files, output_stamp
 from drywarp.build.recipe import Recipe
+from drywarp.system.text import some
 
 _FOLLOW_THE_STEPS: Final = (Aspect.NAMED_TOOLS, Aspect.NAMED_VARIABLES)
 _REPORTED_AS: Final = {Aspect.NAMED_TOOLS: Aspect.TOOLCHAIN, Aspect.NAMED_VARIABLES: Aspect.ENVIRONMENT}
@@ -44,7 +45,9 @@ class _Changes(msgspec.Struct, frozen=True, kw_only=True):
     old_files: Files | None  # None if no source changed, or if the old list is lost
 
     def __str__(self) -> str:
-        return "; ".join(f"{aspect} changed: {_some(names)}" for aspect, names in self.aspects.items())
+        return "; ".join(
+            f"{aspect} changed: {some(names, _NAMES_SHOWN)}" for aspect, names in self.aspects.items()
+        )
 
     def leave_alone(self, steps: range) -> bool:
         """Whether nothing changed but sources, and steps other than these."""
@@ -135,8 +138,3 @@ def _ninja_will_notice(recipe: Recipe, files: Files, last: Record, changes: _Cha
 
 def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
     return sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
-
-
-def _some(names: Collection[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(list(names)[:_NAMES_SHOWN]) + more
