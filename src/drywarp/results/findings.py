@@ -22,6 +22,12 @@ class Severity(StrEnum):
 class Kind(StrEnum):
     REGISTER_HAZARD = "register-hazard"
     SPACING_HAZARD = "spacing-hazard"
+    SHARED_RACE = "shared-race"
+    GLOBAL_RACE = "global-race"
+    OUT_OF_BOUNDS = "out-of-bounds"
+    UNINITIALIZED_SHARED = "uninitialized-shared"
+    DEADLOCK = "deadlock"
+    TRAP = "trap"
     WRONG_ARCH = "wrong-arch"
     MISSING_ARCH = "missing-arch"
     OVER_BUDGET = "over-budget"
@@ -45,6 +51,10 @@ class Site(msgspec.Struct, frozen=True, kw_only=True):
     function: str | None = None  # set if the instruction is in a function that the kernel calls
     file: str | None = None
     line: int | None = None
+    # Who ran the instruction, if the emulator did.
+    workgroup: tuple[int, int, int] | None = None
+    wave: int | None = None
+    lane: int | None = None  # None for a scalar instruction
 
 
 class Span(msgspec.Struct, frozen=True):

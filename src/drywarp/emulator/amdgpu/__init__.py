@@ -1,0 +1,1 @@
+"""The gfx942 and gfx950 machine."""

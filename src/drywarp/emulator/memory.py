@@ -1,0 +1,64 @@
+"""The device's address space: pieces of this process's memory, far apart, with nothing between them."""
+
+import bisect
+from typing import Final
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+_FIRST_ADDRESS: Final = 0x7000_0000_0000
+_GAP: Final = 1 << 36  # more than a 32-bit index can span, so a stray access never lands in another buffer
+
+
+class Label(msgspec.Struct, frozen=True):
+    """What a user calls a part of a buffer: an argument or a variable."""
+
+    name: str
+    offset: int = 0  # of its item 0
+    item_size: int = 1
+    size: int | None = None  # in bytes; None if it goes on to the buffer's end
+
+
+class Buffer(msgspec.Struct, frozen=True, eq=False):
+    address: int
+    data: NDArray[np.uint8]  # flat and contiguous. Kernels change it in place, if it is writeable.
+    labels: tuple[Label, ...]
+
+    def place(self, address: int) -> str:
+        """Such as "out[17]". The address may lie outside the buffer."""
+        offset = address - self.address
+
+        def distance(label: Label) -> int:
+            end = len(self.data) if label.size is None else label.offset + label.size
+            return max(label.offset - offset, offset - end + 1, 0)
+
+        label = min(self.labels, key=distance)
+        index, byte = divmod(offset - label.offset, label.item_size)
+        return f"{label.name}[{index}]" + (f", byte {byte}" if byte else "")
+
+
+class Memory:
+    def __init__(self) -> None:
+        self.buffers: list[Buffer] = []  # by address
+
+    def map(self, data: NDArray[np.uint8], *labels: Label, address: int | None = None) -> Buffer:
+        """Two buffers must not share bytes: arrays that overlap are one buffer with several labels."""
+        if address is None:
+            end = self.buffers[-1].address + len(self.buffers[-1].data) if self.buffers else _FIRST_ADDRESS
+            address = end + -end % _GAP + _GAP
+        buffer = Buffer(address, data, labels)
+        bisect.insort(self.buffers, buffer, key=lambda each: each.address)
+        return buffer
+
+    def unmap(self, buffer: Buffer) -> None:
+        self.buffers.remove(buffer)
+
+    def nearest(self, address: int) -> Buffer | None:
+        """The buffer that an access at this address was probably meant for."""
+
+        def distance(buffer: Buffer) -> int:
+            return max(buffer.address - address, address - buffer.address - len(buffer.data) + 1, 0)
+
+        found = min(self.buffers, key=distance, default=None)
+        return found if found and distance(found) < _GAP // 2 else None

@@ -1,0 +1,1 @@
+"""Turns Python and LLVM IR into machine code, and keeps it on disk."""

@@ -1,0 +1,16 @@
+"""How a launch is run."""
+
+from typing import Final
+
+import msgspec
+
+WORKGROUP_INSTRUCTIONS: Final = 1 << 28  # the limit for each workgroup, if the launch has none of its own
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True):
+    threads: int | None = None  # None: one for each core. It never changes values or findings.
+    max_instructions: int | None = None  # for the whole launch, counted once for each wave
+    # The rest show what a race could do on hardware, and serve to test the checks.
+    checks: bool = True
+    reverse: bool = False  # the last workgroup and the last wave run first
+    late_loads: bool = False  # a load lands, and an LDS instruction runs, only when a wait forces it to
