@@ -1,0 +1,1 @@
+"""The matrix cores: MFMA and SMFMAC, and the transposed LDS reads that feed them."""
