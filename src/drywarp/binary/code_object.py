@@ -3,7 +3,7 @@
 import struct
 from bisect import bisect_right
 from functools import cached_property
-from typing import Final
+from typing import Final, TypeVar
 
 import msgspec
 
@@ -17,7 +17,7 @@ _OS_ABI_HSA: Final = 64
 _ABI_VERSIONS: Final = {1: 3, 2: 4, 3: 5, 4: 6}  # to the version of the code object
 _FEATURE_SHIFTS: Final = {"sramecc": 10, "xnack": 8}
 _NT_AMDGPU_METADATA: Final = 32
-_DESCRIPTOR: Final = struct.Struct("<II8xq24xI4xHH4x")
+_DESCRIPTOR: Final = struct.Struct("<III4xq20xIIIHH4x")
 _PADDING: Final = {bytes(4), bytes.fromhex("000080bf"), bytes.fromhex("00009fbf")}  # s_nop 0, s_code_end
 
 
@@ -39,8 +39,11 @@ class Descriptor(msgspec.Struct, frozen=True):
 
     shared: int
     scratch: int
+    kernarg_size: int  # 0 if the author left it out
     entry_offset: int
+    resources3: int  # COMPUTE_PGM_RSRC3
     resources: int  # COMPUTE_PGM_RSRC1
+    resources2: int  # COMPUTE_PGM_RSRC2
     properties: int
     preload: int
 
@@ -55,6 +58,7 @@ class Descriptor(msgspec.Struct, frozen=True):
 
 class Kernel(Function, frozen=True):
     descriptor: Descriptor
+    descriptor_address: int = 0
 
 
 class Metadata(msgspec.Struct, frozen=True, kw_only=True, rename=lambda name: f".{name}"):
@@ -76,6 +80,30 @@ class Metadata(msgspec.Struct, frozen=True, kw_only=True, rename=lambda name: f"
 
 class _Note(msgspec.Struct):
     kernels: list[Metadata] = msgspec.field(name="amdhsa.kernels", default_factory=list)
+
+
+class Argument(msgspec.Struct, frozen=True, kw_only=True, rename=lambda name: f".{name}"):
+    name: str = ""
+    offset: int
+    size: int
+    value_kind: str = ""
+    pointee_align: int = 1
+
+
+class Interface(Metadata, frozen=True, kw_only=True):
+    """With what only a launch needs, so that a fault in these fields does not stop a scan."""
+
+    name: str = ""
+    args: tuple[Argument, ...] = ()
+    kernarg_segment_size: int = 0
+    uniform_work_group_size: int | bool = 0
+
+
+class _InterfaceNote(msgspec.Struct):
+    kernels: list[Interface] = msgspec.field(name="amdhsa.kernels", default_factory=list)
+
+
+_N = TypeVar("_N", _Note, _InterfaceNote)
 
 
 class CodeObject:
@@ -112,14 +140,20 @@ class CodeObject:
 
     def metadata(self) -> dict[str, Metadata]:
         """By the kernel's name."""
+        return {each.symbol.removesuffix(".kd"): each for note in self._notes(_Note) for each in note.kernels}
+
+    def interfaces(self) -> dict[str, Interface]:
+        """By the kernel's name. By hand, `.symbol` is sometimes left as it was in the file that was copied."""
+        kernels = [kernel for note in self._notes(_InterfaceNote) for kernel in note.kernels]
+        by_symbol = {kernel.symbol.removesuffix(".kd"): kernel for kernel in kernels}
+        return {kernel.name: kernel for kernel in kernels} | by_symbol
+
+    def _notes(self, shape: type[_N]) -> list[_N]:
         try:
             notes = self._elf.notes(b"AMDGPU", _NT_AMDGPU_METADATA)
-            kernels = [
-                kernel for note in notes for kernel in msgspec.msgpack.decode(note, type=_Note).kernels
-            ]
+            return [msgspec.msgpack.decode(note, type=shape) for note in notes]
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise CorruptError(f"its metadata is damaged: {error}") from error
-        return {kernel.symbol.removesuffix(".kd"): kernel for kernel in kernels}
 
     def _read_symbols(self) -> None:
         defined = [
@@ -150,9 +184,8 @@ class CodeObject:
             entry = address + descriptor.entry_offset
             if (name, entry) not in bodies:
                 raise CorruptError(f"the descriptor of {name} does not point at its code")
-            self.kernels.append(
-                Kernel(name, entry, self._size(bodies.pop((name, entry)), starts, sized), descriptor)
-            )
+            size = self._size(bodies.pop((name, entry)), starts, sized)
+            self.kernels.append(Kernel(name, entry, size, descriptor, address))
         self.kernels.sort(key=lambda kernel: kernel.address)
         self.functions = [
             Function(name, address, self._size(symbol, starts, sized))

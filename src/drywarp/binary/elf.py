@@ -20,10 +20,15 @@ SHT_RELA: Final = 4
 SHT_NOTE: Final = 7
 SHT_NOBITS: Final = 8
 SHT_DYNSYM: Final = 11
+SHF_WRITE: Final = 0x1
 SHF_ALLOC: Final = 0x2
 SHF_EXECINSTR: Final = 0x4
 SHF_COMPRESSED: Final = 0x800
+STT_OBJECT: Final = 1
 STT_FUNC: Final = 2
+STB_WEAK: Final = 2
+SHN_ABS: Final = 0xFFF1
+SHN_COMMON: Final = 0xFFF2
 
 _SHN_XINDEX: Final = 0xFFFF
 _HEADER: Final = struct.Struct("<7xBB7xHH4x16xQI6xHHH")
@@ -52,6 +57,7 @@ class Symbol(NamedTuple):
     section: int  # 0 if the symbol is undefined
     value: int
     size: int
+    binding: int = 0
 
 
 class Relocation(NamedTuple):
@@ -105,7 +111,7 @@ class Elf:
     def symbols(self, table: Section) -> list[Symbol]:
         strings = self.content(self.section(table.link)).read()
         return [
-            Symbol(_string(strings, name), info & 0xF, other, section, value, size)
+            Symbol(_string(strings, name), info & 0xF, other, section, value, size, info >> 4)
             for name, info, other, section, value, size in self._rows(table, _SYMBOL)
         ]
 

@@ -14,7 +14,7 @@ from drywarp.binary.elf import Elf
 from drywarp.binary.embedded import embedded_files
 from drywarp.binary.items import NOT_LINKED, Format, GpuCode, HostBinary, Item, Place, Unreadable, stable_name
 from drywarp.binary.region import CorruptError, Region
-from drywarp.binary.source_text import text_code
+from drywarp.binary.source_text import declares_code, text_code
 from drywarp.system.errors import DrywarpError
 from drywarp.toolchain.archs import Arch, parse_arch
 
@@ -23,6 +23,11 @@ _LFS_POINTER: Final = b"version https://git-lfs"
 _BITCODE_MAGIC: Final = b"BC\xc0\xde"
 _FATBIN_SECTIONS: Final = (".nv_fatbin", "__nv_relfatbin")
 _GPU_SUFFIXES: Final = (".co", ".hsaco", ".hipfb", ".cubin", ".fatbin", ".ptx", ".whl")
+_BINARY_NAME: Final = re.compile(r".*\.(?:so(?:\.\d+)*|a|o|s|S|bc)")
+_MAGICS: Final = (
+    *(elf.MAGIC, bundle.MAGIC, bundle.COMPRESSED_MAGIC, fatbin.MAGIC, _BITCODE_MAGIC),
+    *(archives.AR_MAGIC, archives.THIN_AR_MAGIC, *archives.ZIP_MAGICS),
+)
 _ARCH_IN_ID: Final = re.compile(r"(?<![a-z])(?:gfx\d[\w:+-]*|sm_\d+[af]?)")
 
 
@@ -32,6 +37,16 @@ def find_items(paths: Sequence[Path], archs: Sequence[Arch] = ()) -> Iterator[It
         if not path.exists():
             raise DrywarpError(f"{path} does not exist", hint="check the path")
     return _Search(archs).paths(paths)
+
+
+def may_hold_code(path: Path) -> bool:
+    """False for what `find_items` would refuse as foreign, such as a header, unless its name promises code."""
+    promising = path.name.endswith(_GPU_SUFFIXES) or _BINARY_NAME.fullmatch(path.name)
+    if promising or not path.is_file() or not os.access(path, os.R_OK):
+        return True
+    with path.open("rb") as file:
+        region = Region.of_file(file)
+        return region.peek(0, len(bundle.MAGIC)).startswith(_MAGICS) or declares_code(region)
 
 
 class _Search:

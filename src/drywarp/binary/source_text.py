@@ -27,6 +27,14 @@ _TARGET: Final = re.compile(
 _NEWER_TRIPLE: Final = re.compile(r"amd(?:gcn|gpu[\d.]*)-amd-amdhsa-(?:unknown)?-(?=gfx)")
 
 
+def declares_code(region: Region) -> bool:
+    """Whether it is PTX, or assembly that declares a kernel or a target, however late."""
+    head = decode_text(region.peek(0, 1 << 16))
+    marks = (b".amdhsa_kernel", b".amdgcn_target")
+    marked = (True for mark in marks for _ in region.occurrences(mark))
+    return "\0" not in head and (bool(_PTX.match(head)) or any(marked))
+
+
 def text_code(place: Place, region: Region, archs: Sequence[Arch], *, named: bool) -> list[GpuCode]:
     """Nothing if the bytes are not GPU source. `archs` serve assembly that does not name its target."""
     head = decode_text(region.peek(0, 1 << 16))

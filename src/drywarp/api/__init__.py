@@ -1,0 +1,1 @@
+"""drywarp from Python: load and launch, Triton, and the pytest plugin."""

@@ -1,0 +1,114 @@
+"""A gfx942 or gfx950 code object on the device: the `backend.Program` for AMD."""
+
+import contextlib
+from collections.abc import Collection
+from functools import cached_property
+from typing import Final
+
+from msgspec.structs import replace
+
+from drywarp.binary.code_object import CodeObject, Interface
+from drywarp.binary.image import Image
+from drywarp.binary.items import GpuCode
+from drywarp.binary.region import CorruptError
+from drywarp.emulator.amdgpu.dispatch import Dispatcher, LaunchMemory
+from drywarp.emulator.amdgpu.kernarg import SERVICES
+from drywarp.emulator.amdgpu.placement import Placement
+from drywarp.emulator.backend import DeviceVariable, Geometry, Signature
+from drywarp.emulator.memory import Memory
+from drywarp.emulator.options import Options
+from drywarp.results.findings import Finding, Kind
+from drywarp.results.outcome import Outcome, incomplete, merge
+from drywarp.system.text import some
+
+_CONSTRUCTORS: Final = "amdgcn.device.init"  # a kernel that the runtime runs as it loads the module
+
+
+class AmdModule:
+    """Every method raises `CorruptError` if a runtime could not load the code."""
+
+    def __init__(self, code: GpuCode, memory: Memory) -> None:
+        self._code, self._memory = code, memory
+        self._code_object = CodeObject(code.data)
+        self._kernels = {kernel.name: kernel for kernel in self._code_object.kernels}
+        self._dispatchers: dict[str, Dispatcher] = {}
+        self._placement: Placement | None = None
+        self._launches = 0
+
+    @property
+    def kernels(self) -> Collection[str]:
+        return self._kernels.keys()
+
+    @property
+    def variables(self) -> Collection[str]:
+        return self._image.variables.keys()
+
+    def signature(self, kernel: str) -> Signature:
+        return self._dispatcher(kernel).kernarg.signature
+
+    def machine_code(self, kernel: str) -> bytes:
+        address, size = self._kernels[kernel].address, self._kernels[kernel].size
+        texts = (text for text in self._code_object.texts() if text.address <= address)
+        return b"".join(text.data[address - text.address :][:size] for text in texts)
+
+    def variable(self, name: str) -> DeviceVariable:
+        placement, (_, address, size) = self._placed(), self._image.variables[name]
+        return DeviceVariable(placement.base + address, placement.data[address : address + size])
+
+    def launch(self, kernel: str, arguments: bytes, geometry: Geometry, options: Options) -> Outcome:
+        from drywarp.emulator.amdgpu.launch import run_kernel  # slow to import, and only a launch needs it
+
+        base = self._placed().base
+        with contextlib.closing(LaunchMemory(self._memory, self._launches)) as launch:
+            start = self._dispatcher(kernel).start(base, arguments, geometry, launch)
+            self._launches += 1
+            outcome = run_kernel(
+                self._code, self._code_object, self._kernels[kernel], start, self._memory, options
+            )
+        return self._without_services(outcome, kernel)
+
+    def unload(self) -> None:
+        if self._placement:
+            for buffer in self._placement.buffers:
+                self._memory.unmap(buffer)
+            self._placement = None
+
+    @cached_property
+    def _image(self) -> Image:
+        return Image(self._code_object)
+
+    @cached_property
+    def _interfaces(self) -> dict[str, Interface]:
+        return self._code_object.interfaces()
+
+    def _placed(self) -> Placement:
+        if not self._placement:
+            if undefined := sorted(self._image.undefined):
+                raise CorruptError(
+                    f"it uses {some(undefined)}, which it does not define: link it with what does"
+                )
+            if _CONSTRUCTORS in self._kernels:
+                raise CorruptError("its variables have constructors, which the emulator does not run")
+            self._placement = Placement(self._image, self._memory)
+        return self._placement
+
+    def _dispatcher(self, kernel: str) -> Dispatcher:
+        if kernel not in self._dispatchers:
+            stated = self._interfaces.get(kernel, Interface())
+            self._dispatchers[kernel] = Dispatcher(self._kernels[kernel], stated, self._code.arch.name)
+        return self._dispatchers[kernel]
+
+    def _without_services(self, outcome: Outcome, kernel: str) -> Outcome:
+        """A kernel that reaches for a missing service has no fault of its own."""
+        wanted = [service for finding in outcome.findings if (service := _service(finding))]
+        if not wanted:
+            return outcome
+        reason = f"{self._code.place.artifact}: {kernel} needs {wanted[0]}, which the emulator does not offer"
+        return merge([replace(outcome, findings=()), incomplete(reason)])
+
+
+def _service(finding: Finding) -> str | None:
+    if finding.kind is not Kind.OUT_OF_BOUNDS:
+        return None
+    text = " ".join([finding.message, *(detail.text for detail in finding.details)])
+    return next((service for kind, service in SERVICES.items() if kind in text), None)
