@@ -1,0 +1,1 @@
+"""The scalar and vector ALUs. `ops` says what instructions compute, and the rest turns that into handlers."""

@@ -1,0 +1,1 @@
+"""What each instruction computes, after the "Instructions" chapter of AMD's CDNA3 and CDNA4 guides."""
