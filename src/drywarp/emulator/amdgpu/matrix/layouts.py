@@ -3,12 +3,11 @@
 A lane's registers, taken together, are a sequence of elements called items.
 """
 
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
-from drywarp.emulator.amdgpu.matrix.opcodes import Product
+from drywarp.emulator.amdgpu.matrix.opcodes import Format, Product
 from drywarp.emulator.amdgpu.registers import LANES
-
-_RUN_BITS: Final = 128
+from drywarp.emulator.symbolic.types import F64
 
 
 class Factor(NamedTuple):
@@ -16,17 +15,27 @@ class Factor(NamedTuple):
 
     width: int
     depth: int
-    bits: int
+    format: Format
 
     @property
     def items(self) -> int:
         return self.depth * self.width // LANES
 
+    @property
+    def registers(self) -> int:
+        return self.items * self.format.bits // 32
+
     def k(self, lane: int, item: int) -> int:
         """Each group of lanes holds the next run of k. A factor of eight registers goes round twice."""
-        run = self.items // 2 if self.items * self.bits == 2 * _RUN_BITS else self.items
+        run = self.items // 2 if self.registers == 8 else self.items
         turn, step = divmod(item, run)
         return (turn * (LANES // self.width) + lane // self.width) * run + step
+
+
+def factors(product: Product) -> tuple[Factor, Factor]:
+    return Factor(product.width, product.stored_depth, product.a), Factor(
+        product.width, product.depth, product.b
+    )
 
 
 class Element(NamedTuple):
@@ -39,7 +48,7 @@ def result_element(product: Product, lane: int, item: int) -> Element:
     """Of C and D. Columns go along the lanes."""
     size = product.size
     group, column = divmod(lane, size)
-    if product.result == "f64":
+    if product.result == F64:
         if size == 4:
             return Element(group % 4, group // 4, column)
         return Element(0, 4 * item + group, column)

@@ -1,32 +1,14 @@
 """From the text of a matrix instruction to its handler and operands."""
 
-import struct
-from typing import Any, Final
+from typing import Any
 
-from drywarp.emulator.amdgpu.matrix.opcodes import MIXED, MIXED_FORMATS, OPCODES, Product, Variant
-from drywarp.emulator.amdgpu.registers import LANES, ROWS, Call
+from drywarp.emulator.amdgpu.matrix.opcodes import MIXED_FORMATS, OPCODES, Product, Variant
+from drywarp.emulator.amdgpu.registers import LANES, Call
 from drywarp.emulator.native.handlers import Handler
-from drywarp.isa.instruction import Instruction, UnknownInstructionError, integer_operand, operand_registers
-from drywarp.isa.registers import FIRST_VGPR, File
-
-_INLINE_INTEGERS: Final = range(-16, 65)
-_INLINE_FLOATS: Final = {
-    **{text: float(text) for size in (0.5, 1.0, 2.0, 4.0) for text in (f"{size}", f"{-size}")},
-    **dict.fromkeys(("0.15915494", "0.15915494309189532"), float.fromhex("0x1.45f306dc9c882p-3")),  # 1 / 2 pi
-}
-
-
-class _Modifiers:
-    """Each is taken once, so that none that is left over goes unnoticed."""
-
-    def __init__(self, modifiers: list[str]) -> None:
-        self.left = {name: value for name, _, value in (each.partition(":") for each in modifiers)}
-
-    def number(self, name: str) -> int:
-        return int(self.left.pop(name, "0"), 0)
-
-    def bits(self, name: str) -> tuple[int, ...]:
-        return tuple(map(int, self.left.pop(name, "[0,0,0]").strip("[]").split(",")))
+from drywarp.emulator.symbolic.types import F32, F64
+from drywarp.isa.instruction import Instruction, UnknownInstructionError
+from drywarp.isa.operands import Kind, Modifiers, Signs, parse_operand
+from drywarp.isa.registers import FIRST_VGPR
 
 
 def lower(instruction: Instruction, arch: str) -> Call:
@@ -35,7 +17,7 @@ def lower(instruction: Instruction, arch: str) -> Call:
         raise UnknownInstructionError(f"{instruction.mnemonic} is not modelled")
     if len(instruction.operands) != (6 if product.scaled else 4):
         raise UnknownInstructionError("its operands are invalid")
-    modifiers = _Modifiers(instruction.modifiers)
+    modifiers = Modifiers(instruction.modifiers)
     variant = _variant(product, modifiers)
     sizes = variant.product.registers
     operands = [_first_row(operand, size) for operand, size in zip(instruction.operands, sizes, strict=False)]
@@ -43,7 +25,7 @@ def lower(instruction: Instruction, arch: str) -> Call:
     third = instruction.operands[3]
     if product.sparse:
         operands += [_first_row(third, 1), _index_bit(product, modifiers)]
-    elif operand_registers(third) is None:
+    elif parse_operand(third).kind is not Kind.VECTOR:
         variant = variant._replace(constant_addend=True)
         operands.append(_constant(third, product))
     else:
@@ -51,12 +33,11 @@ def lower(instruction: Instruction, arch: str) -> Call:
         if 0 < abs(operands[3] - operands[0]) < sizes[0] and sizes[0] > 4:  # LLVM's assembler refuses it too
             raise UnknownInstructionError("its C overlaps a part of its D")
     if product.scaled:
-        selectors = zip(modifiers.bits("op_sel")[:2], modifiers.bits("op_sel_hi"), strict=False)
+        low, high = _three_bits(modifiers, "op_sel"), _three_bits(modifiers, "op_sel_hi")
         operands += [_first_row(operand, 1) for operand in instruction.operands[4:]]
-        operands += [8 * (low + 2 * high) for low, high in selectors]
+        operands += [8 * (low[side] + 2 * high[side]) for side in (0, 1)]
 
-    if modifiers.left:
-        raise UnknownInstructionError(f"the modifier {next(iter(modifiers.left))} is not modelled")
+    modifiers.finish()
     return Call(Handler(_define, variant), tuple(operands))
 
 
@@ -66,45 +47,48 @@ def _define(module: Any, name: str, variant: Variant) -> None:
     define(module, name, variant)
 
 
-def _variant(product: Product, modifiers: _Modifiers) -> Variant:
+def _variant(product: Product, modifiers: Modifiers) -> Variant:
     """cbsz, abid and blgp mean something else in each family."""
     if product.sparse:
         return Variant(product)
-    cbsz = modifiers.number("cbsz")
-    if product.a == MIXED:
-        blgp = modifiers.number("blgp")
+    cbsz = modifiers.number("cbsz", 0)
+    if product.mixed:
+        blgp = modifiers.number("blgp", 0)
         if max(cbsz, blgp) >= len(MIXED_FORMATS):
             raise UnknownInstructionError(f"the format {max(cbsz, blgp)} is reserved")
         return Variant(product._replace(a=MIXED_FORMATS[cbsz], b=MIXED_FORMATS[blgp]))
-    abid = modifiers.number("abid")
-    if product.a == "f64":  # the ISA says that these ignore cbsz and abid
-        return Variant(product, negated=modifiers.bits("neg"))
+    abid = modifiers.number("abid", 0)
+    if product.a == F64:  # the ISA says that these ignore cbsz and abid
+        return Variant(product, negated=_three_bits(modifiers, "neg"))
     if 1 << cbsz > product.blocks or abid >= 1 << cbsz:
         raise UnknownInstructionError(f"the ISA leaves cbsz:{cbsz} abid:{abid} undefined for this shape")
-    return Variant(product, cbsz=cbsz, abid=abid, blgp=modifiers.number("blgp"))
+    return Variant(product, cbsz=cbsz, abid=abid, blgp=modifiers.number("blgp", 0))
 
 
-def _index_bit(product: Product, modifiers: _Modifiers) -> int:
+def _index_bit(product: Product, modifiers: Modifiers) -> int:
     """The index register holds as many sets of two-bit indices as fit, and abid picks one."""
     set_bits = 2 * product.stored_depth * product.width // LANES
-    cbsz, abid = modifiers.number("cbsz"), modifiers.number("abid")
+    cbsz, abid = modifiers.number("cbsz", 0), modifiers.number("abid", 0)
     return 0 if cbsz & 3 else abid * set_bits % 32
 
 
-def _first_row(operand: str, count: int) -> int:
-    registers = operand_registers(operand) if operand[:1] in ("v", "a") else None
-    if registers is None or registers.file != File.VECTOR or registers.end - registers.first != count:
-        raise UnknownInstructionError(f"the operand {operand} is not modelled")
-    assert registers.end - FIRST_VGPR <= ROWS
-    return registers.first - FIRST_VGPR
+def _three_bits(modifiers: Modifiers, name: str) -> tuple[int, ...]:
+    return tuple(modifiers.numbers(name)) or (0, 0, 0)
 
 
-def _constant(operand: str, product: Product) -> int:
+def _first_row(text: str, count: int) -> int:
+    kind, first, registers, signs = parse_operand(text)
+    if (kind, registers, signs) != (Kind.VECTOR, count, Signs()) or not isinstance(first, int):
+        raise UnknownInstructionError(f"the operand {text} is not modelled")
+    return first - FIRST_VGPR
+
+
+def _constant(text: str, product: Product) -> int:
     """The bits of every element of C. An integer is not converted to a float, nor a float to an integer."""
-    if operand in _INLINE_FLOATS:
-        packed = struct.pack("<d" if product.result == "f64" else "<f", _INLINE_FLOATS[operand])
-        return int.from_bytes(packed, "little", signed=True)
-    value = integer_operand(operand)
-    if value is None or value not in _INLINE_INTEGERS:
-        raise UnknownInstructionError(f"the operand {operand} is not modelled")
-    return value
+    kind, value, _, signs = parse_operand(text)
+    if kind not in (Kind.INTEGER, Kind.REAL) or signs != Signs() or not isinstance(value, int | float):
+        raise UnknownInstructionError(f"the operand {text} is not modelled")
+    if isinstance(value, int):
+        return value
+    code = (F64 if product.result == F64 else F32).code(value)
+    return code - (code >> 63 << 64)  # the slots are signed

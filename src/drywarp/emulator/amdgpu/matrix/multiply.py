@@ -7,21 +7,25 @@ at the end; the hardware aligns and truncates them instead, so the last bits of 
 
 from typing import Any, Final, NamedTuple
 
-from llvmlite import ir
-
-from drywarp.emulator.amdgpu.matrix.code import F32, F64, I32, I64, STRIP, Code, Cursor, strip_of
-from drywarp.emulator.amdgpu.matrix.layouts import Factor, a_lanes, b_lanes, result_element
-from drywarp.emulator.amdgpu.matrix.opcodes import BITS, SCALE_BLOCK, Product, Slot, Variant
-from drywarp.emulator.amdgpu.matrix.staging import join_halves, stage_factor, stage_indices, stage_scales
-from drywarp.emulator.amdgpu.registers import DONE, LANES, REFUSED
+from drywarp.emulator.amdgpu.matrix import staging
+from drywarp.emulator.amdgpu.matrix.layouts import a_lanes, b_lanes, factors, result_element
+from drywarp.emulator.amdgpu.matrix.opcodes import SCALE_BLOCK, Slot, Variant
+from drywarp.emulator.amdgpu.matrix.staging import STRIP, Array, for_each, read_item
+from drywarp.emulator.amdgpu.registers import DONE, LANES, REFUSED, RegisterFile
+from drywarp.emulator.symbolic.conversion import convert, truncate
+from drywarp.emulator.symbolic.floats import Float, fma
+from drywarp.emulator.symbolic.function import Function
+from drywarp.emulator.symbolic.types import F32, F64, I32, U32, U64, IntType
+from drywarp.emulator.symbolic.values import Int, select
 
 _TILE_ITEMS: Final = 4
+_XF32_MASK: Final = -1 << 13
+_KEEP_F32_DENORMALS: Final = 4  # the bit of MODE, for inputs
 _FP16_OVFL: Final = 23  # the bit of MODE that clamps results
-_MAX_F32: Final = (2 - 2**-23) * 2.0**127
 
 
-class Tile(NamedTuple):
-    """Offsets of a tile's first lane and item: in D's registers, and in a row of the staged A and B."""
+class _Place(NamedTuple):
+    """The offsets of an element of D: in its registers, and in a row of the staged A and B."""
 
     result: int
     a: int
@@ -29,136 +33,146 @@ class Tile(NamedTuple):
 
 
 def define(module: Any, name: str, variant: Variant) -> None:
-    code = Code(module, name)
-    _Multiplication(code, variant).emit()
-    if variant.product.result == "f32":
-        _clamp_floats(code, variant.product)
-    code.builder.ret(I64(DONE))
+    _Multiplication(Function(module, name, 2), variant).emit()
 
 
 class _Multiplication:
-    def __init__(self, code: Code, variant: Variant) -> None:
-        self.code, self.builder, self.variant = code, code.builder, variant
+    def __init__(self, function: Function, variant: Variant) -> None:
+        self.function, self.variant = function, variant
         self.product = product = variant.product
-        self.real = F64 if product.result == "f64" else F32
-        self.words = 2 if product.result == "f64" else 1  # registers for each item of D
-        self.all_items = product.registers[0] // self.words
+        self.bits = product.result.bits
+        self.fused = product.a in (F32, F64) and not product.truncated
+        self.all_items = product.size * product.width // LANES
         self.items = range(min(self.all_items, _TILE_ITEMS))  # of one tile
-        self.fused = product.a in ("f32", "f64")
+        self.mode = self._field("mode").load(lanes=0)
 
-        a = Factor(product.width, product.stored_depth, BITS[product.a])
-        b = Factor(product.width, product.depth, BITS[product.b])
-        self.a = stage_factor(code, code.registers(Slot.A), a, product.a, a_lanes(variant.cbsz, variant.abid))
-        self.b = stage_factor(code, code.registers(Slot.B), b, product.b, b_lanes(variant.blgp))
-        if product.sparse:
-            self.indices = stage_indices(
-                code, code.registers(Slot.INDEX), code.operand(Slot.INDEX_BIT), product
-            )
-        if product.scaled:
-            self.a_scales = stage_scales(code, code.registers(Slot.A_SCALE), code.operand(Slot.A_SCALE_BIT))
-            self.b_scales = stage_scales(code, code.registers(Slot.B_SCALE), code.operand(Slot.B_SCALE_BIT))
+        staged = product.depth * product.width
+        self.a, self.b = (Array.reserve(function, staged, self.bits) for _ in range(2))
+        self.indices, self.copy = (Array.reserve(function, staged) for _ in range(2))
+        self.a_scales, self.b_scales = (Array.reserve(function, LANES, F64.bits) for _ in range(2))
+        self.totals = Array.reserve(function, _TILE_ITEMS * STRIP, F64.bits if product.scaled else self.bits)
 
     def emit(self) -> None:
-        code, product = self.code, self.product
-        result = code.registers(Slot.D)
-        addend = result if product.sparse else code.registers(Slot.C)
-        tiles = [
-            self._place(lane, item)
-            for item in range(0, self.all_items, len(self.items))
-            for lane in range(0, LANES, STRIP)
-        ]
-        with code.for_each(tiles) as (place, a, b):
-            sums = self._sums(addend.moved(place), a, b)
-            if not self.fused:
-                sums = [self._add(self._addend(addend.moved(place), item), sums[item]) for item in self.items]
-            for item in self.items:  # only now, since C may overlap D
-                self._store(sums[item], result.moved(place), item)
+        self._stage()
+        result = self._registers(Slot.D)
+        addend = result if self.product.sparse else self._registers(Slot.C)
+        firsts = range(0, self.all_items, len(self.items))
+        tiles = [self._place(lane, item) for item in firsts for lane in range(0, LANES, STRIP)]
+        with for_each(self.function, tiles) as (place, a, b):
+            self._sum(addend.at(place), a, b)
+            values = [self._finished(addend.at(place), item) for item in self.items]
+            for item, value in enumerate(values):  # only now, since C may overlap D
+                for word in range(self.bits // 32):
+                    result.at(place).store(
+                        (value >> 32 * word).to(U32), self._place(0, item).result + word * LANES
+                    )
+        if self.product.result == F32:
+            self._clamp(result)
+        self.function.finish(DONE)
 
-    def _place(self, lane: int, item: int) -> Tile:
-        block, row, column = result_element(self.product, lane, item)
-        first = block * self.product.size
-        return Tile(item * self.words * LANES + lane, first + row, first + column)
+    def _stage(self) -> None:
+        function, variant, (a, b) = self.function, self.variant, factors(self.product)
+        for slot, layout, lanes, staged in (
+            (Slot.A, a, a_lanes(variant.cbsz, variant.abid), self.a),
+            (Slot.B, b, b_lanes(variant.blgp), self.b),
+        ):
+            registers = staging.permuted(self._registers(slot), layout, lanes, self.copy)
+            staging.stage_factor(function, registers, layout, staged, self._adjusted)
+        if self.product.sparse:
+            staging.stage_indices(
+                function, self._registers(Slot.INDEX), self._operand(Slot.INDEX_BIT), a, self.indices
+            )
+        if self.product.scaled:
+            for slot, bit, staged in (
+                (Slot.A_SCALE, Slot.A_SCALE_BIT, self.a_scales),
+                (Slot.B_SCALE, Slot.B_SCALE_BIT, self.b_scales),
+            ):
+                staging.stage_scales(function, self._registers(slot), self._operand(bit), staged)
 
-    def _sums(self, addend: Cursor, a: Any, b: Any) -> list[Any]:
-        code, builder, product = self.code, self.builder, self.product
-        kind = F64 if product.scaled else self.real
-        totals = code.array(kind, len(self.items) * STRIP)
+    def _adjusted(self, value: Float) -> Float:
+        if self.product.truncated:
+            return value.with_code(value.code & _XF32_MASK)
+        if self.product.a == F32:  # the only inputs that heed MODE (ISA, "Floating-point handling details")
+            return select(self.mode.bit(_KEEP_F32_DENORMALS), value, value.flushed())
+        return value
+
+    def _sum(self, addend: Array, a: Int, b: Int) -> None:
+        """Leaves a tile's sums in `totals`."""
+        product, totals = self.product, self.totals
         for item in self.items:
-            totals.store(self._addend(addend, item) if self.fused else strip_of(kind, 0.0), item * STRIP)
-
+            zero = self.function.constant(0, totals.item).spread(STRIP)
+            totals.store(self._addend(addend, item) if self.fused else zero, item * STRIP)
         span = min(product.stored_depth, SCALE_BLOCK)
-        spans = [(k * product.width, k // span * product.width) for k in range(0, product.stored_depth, span)]
-        with code.for_each(spans) as (start, scale_start):
-            sums = [
-                strip_of(F32, 0.0) if product.scaled else totals.load(item * STRIP) for item in self.items
-            ]
+        with self.function.loop(product.stored_depth // span * product.width, product.width) as block:
+            zeros = Float.from_code(self.function.constant(0, U32).spread(STRIP), F32)
+            sums = [zeros if product.scaled else totals.floats(item * STRIP) for item in self.items]
             for k in range(span):
-                row = builder.add(start, I64(k * product.width))
+                row = block * span + k * product.width
                 sums = [self._step(sums[item], item, row, a, b) for item in self.items]
             for item, total in enumerate(sums):
                 if product.scaled:
-                    a_scale = self._across_lanes(self.a_scales.moved(scale_start).moved(a), item)
-                    scale = builder.fmul(a_scale, self.b_scales.moved(scale_start).load(b))
-                    wide = builder.fpext(total, strip_of(F64))
-                    totals.store(code.intrinsic("fma", wide, scale, totals.load(item * STRIP)), item * STRIP)
+                    scale = self._for_lanes(self.a_scales.at(block).at(a), item) * self.b_scales.at(
+                        block
+                    ).floats(b)
+                    totals.store(fma(total.widened(F64), scale, totals.floats(item * STRIP)), item * STRIP)
                 else:
                     totals.store(total, item * STRIP)
-        return [totals.load(item * STRIP) for item in self.items]
 
-    def _step(self, total: Any, item: int, row: Any, a: Any, b: Any) -> Any:
-        left = self._across_lanes(self.a.moved(row).moved(a), item)
-        if self.variant.negated[0] != self.variant.negated[1]:
-            left = self.builder.fneg(left)
+    def _step(self, total: Float, item: int, row: Int, a: Int, b: Int) -> Float:
+        left = self._for_lanes(self.a.at(a).at(row), item)
         if self.product.sparse:
-            row = self.indices.moved(row).moved(a).load_one(self._place(0, item).a)
-        return self.code.intrinsic("fma", left, self.b.moved(row).load(b), total)
+            row = self.indices.at(a).at(row).load(self._place(0, item).a, lanes=0)
+        negated = self.variant.negated[0] != self.variant.negated[1]
+        return fma(-left if negated else left, self.b.at(b).floats(row), total)
 
-    def _across_lanes(self, a: Cursor, item: int) -> Any:
+    def _for_lanes(self, a: Array, item: int) -> Float:
         """What each lane of a tile's item needs from a row of A. Only with 4 by 4 blocks do the lanes differ."""
         offsets = [self._place(lane, item).a for lane in range(STRIP)]
         first, last = min(offsets), max(offsets)
-        return self.code.shuffle(a.load(first, last - first + 1), [offset - first for offset in offsets])
+        return a.floats(first, last - first + 1).shuffled([offset - first for offset in offsets])
 
-    def _addend(self, registers: Cursor, item: int) -> Any:
-        code, builder = self.code, self.builder
+    def _addend(self, registers: Array, item: int) -> Int:
         if self.variant.constant_addend:
-            bits = code.splat(builder.trunc(code.operand(Slot.C), ir.IntType(32 * self.words)))
-        elif self.words == 2:
-            bits = join_halves(code, registers.load(2 * item * LANES), registers.load((2 * item + 1) * LANES))
+            code = self._operand(Slot.C).to(IntType(self.bits)).spread(STRIP)
         else:
-            bits = registers.load(item * LANES)
-        if self.product.result == "i32":
-            return bits
-        value = builder.bitcast(bits, strip_of(self.real))
-        return builder.fneg(value) if self.variant.negated[2] else value
+            code = read_item(registers, item, self.bits)
+        return code ^ F64.sign_mask if self.variant.negated[2] else code
 
-    def _add(self, addend: Any, total: Any) -> Any:
-        code, builder = self.code, self.builder
-        if self.product.result == "i32":
-            total = builder.fptosi(total, strip_of(I32))  # exact: 128 products of bytes stay below 2 ** 24
-            clamped = code.intrinsic("sadd.sat", addend, total)
-            return builder.select(code.mode_bit(_FP16_OVFL), clamped, builder.add(addend, total))
-        if self.product.scaled:
-            return builder.fptrunc(builder.fadd(builder.fpext(addend, strip_of(F64)), total), strip_of(F32))
-        return builder.fadd(addend, total)
+    def _finished(self, registers: Array, item: int) -> Int:
+        total = self.totals.floats(item * STRIP)
+        if self.fused:
+            return total.code
+        addend = self._addend(registers, item)
+        if self.product.result == I32:
+            whole, addend = (
+                truncate(total, I32),
+                addend.to(I32),
+            )  # exact: 128 products of bytes stay below 2 ** 24
+            return select(self.mode.bit(_FP16_OVFL), addend.intrinsic("sadd.sat", whole), addend + whole)
+        return convert(Float.from_code(addend, F32).widened(total.type) + total, F32).code
 
-    def _store(self, value: Any, registers: Cursor, item: int) -> None:
-        builder = self.builder
-        bits = builder.bitcast(value, strip_of(ir.IntType(32 * self.words)))
-        for word in range(self.words):
-            part = builder.trunc(builder.lshr(bits, strip_of(bits.type.element, 32 * word)), strip_of(I32))
-            registers.store(part, (item * self.words + word) * LANES)
+    def _clamp(self, result: Array) -> None:
+        """Under FP16_OVFL an overflow gives the largest float. The ISA does not say what becomes of a NaN."""
+        function = self.function
+        with (
+            function.rarely(self.mode.bit(_FP16_OVFL)),
+            function.loop(self.all_items * LANES, STRIP) as place,
+        ):
+            value = result.floats(place)
+            with function.rarely(~value.is_nan().mask().is_zero()):
+                function.finish(REFUSED)
+            result.store(select(value.is_infinite(), value.code - 1, value.code), place)
 
+    def _place(self, lane: int, item: int) -> _Place:
+        block, row, column = result_element(self.product, lane, item)
+        first = block * self.product.size
+        return _Place(item * self.bits // 32 * LANES + lane, first + row, first + column)
 
-def _clamp_floats(code: Code, product: Product) -> None:
-    """Under FP16_OVFL an overflow gives the largest float. The ISA does not say what becomes of a NaN."""
-    builder = code.builder
-    with builder.if_then(code.mode_bit(_FP16_OVFL), likely=False):
-        result = code.registers(Slot.D)._replace(item=F32)
-        with code.for_each([(place,) for place in range(0, product.registers[0] * LANES, STRIP)]) as (place,):
-            value = result.load(place)
-            nans = builder.bitcast(builder.fcmp_unordered("uno", value, value), ir.IntType(STRIP))
-            with builder.if_then(builder.icmp_unsigned("!=", nans, nans.type(0))):
-                builder.ret(I64(REFUSED))
-            value = code.intrinsic("minnum", value, strip_of(F32, _MAX_F32))
-            result.store(code.intrinsic("maxnum", value, strip_of(F32, -_MAX_F32)), place)
+    def _field(self, name: str) -> Array:
+        return Array(self.function.arguments[0] + RegisterFile.fields[name].offset)
+
+    def _operand(self, slot: Slot) -> Int:
+        return Array(self.function.arguments[1], U64).load(slot, lanes=0)
+
+    def _registers(self, slot: Slot) -> Array:
+        return self._field("vectors").at(self._operand(slot) * LANES)
