@@ -1,0 +1,1 @@
+"""Triton kernels on the emulator. `drywarp.triton` is the public name."""

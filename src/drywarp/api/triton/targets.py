@@ -1,0 +1,64 @@
+"""The GPUs that Triton can be told it has. All that depends on the vendor is here."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, Final, NamedTuple
+
+from drywarp.binary.code_object import code_object_arch
+from drywarp.binary.elf import Elf
+from drywarp.binary.items import Format, GpuCode, Place
+from drywarp.binary.kernels import kernel_resources
+from drywarp.binary.region import Region
+from drywarp.binary.resources import Resources
+from drywarp.emulator.amdgpu.limits import LARGEST_WORKGROUP, SHARED_BYTES
+from drywarp.emulator.amdgpu.registers import LANES
+from drywarp.system.errors import DrywarpError, did_you_mean
+from drywarp.toolchain.archs import parse_arch
+
+
+class Target(NamedTuple):
+    name: str
+    backend: str  # this and the next two are Triton's `GPUTarget`
+    arch: str | int
+    warp_size: int
+    largest_workgroup: int
+    properties: Mapping[str, object]  # what the backend's own `get_device_properties` would say
+    code: Callable[
+        [Mapping[str, Any], Place], GpuCode
+    ]  # picks what to emulate from a compiled kernel's `asm`
+    resources: Callable[[bytes], Resources]  # of the binary that a GPU would load
+
+
+def _code_object(asm: Mapping[str, Any], place: Place) -> GpuCode:
+    arch = code_object_arch(Elf(Region.of_bytes(asm["hsaco"])))
+    return GpuCode(place, arch, Format.CODE_OBJECT, asm["hsaco"])
+
+
+@functools.lru_cache(maxsize=256)
+def _amd_resources(binary: bytes) -> Resources:
+    return kernel_resources(_code_object({"hsaco": binary}, Place("")))[0]
+
+
+def _amd(name: str, compute_units: int) -> Target:
+    properties = {
+        "arch": name,
+        "warpSize": LANES,
+        "max_shared_mem": SHARED_BYTES[name],
+        "max_num_regs": 65_536,
+        "max_threads_per_sm": 2048,
+        "multiprocessor_count": compute_units,
+        "cooperativeLaunch": 1,
+    }
+    return Target(name, "hip", name, LANES, LARGEST_WORKGROUP, properties, _code_object, _amd_resources)
+
+
+_TARGETS: Final = {
+    target.name: target for target in (_amd("gfx942", 304), _amd("gfx950", 256))
+}  # MI300X, MI355X
+
+
+def find_target(arch: str) -> Target:
+    name = parse_arch(arch).name
+    if name not in _TARGETS:
+        raise DrywarpError(f"Triton kernels cannot be emulated for {name}", hint=did_you_mean(name, _TARGETS))
+    return _TARGETS[name]
