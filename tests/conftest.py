@@ -1,6 +1,12 @@
+import os
+
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# On a runner, drywarp would read the real event and write to the real job's summary.
+for name in [name for name in os.environ if name.startswith("GITHUB_")]:
+    del os.environ[name]

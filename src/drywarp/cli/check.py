@@ -3,26 +3,34 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import click
 
 from drywarp.build.backends import gpus_here
 from drywarp.build.surroundings import DEFAULT_TIMEOUT
-from drywarp.cli.output import Output, output_options
+from drywarp.cli.output import Output, output_options, shard_option
 from drywarp.cli.progress import Progress
+from drywarp.cli.selection import change_options, scope_options
 from drywarp.manifest.load import load_manifest
-from drywarp.manifest.records import LaneSources
+from drywarp.manifest.records import TIMINGS_NAME, LaneSources
 from drywarp.manifest.values import parse_duration
 from drywarp.pipeline.check import holding, run_check
+from drywarp.pipeline.durations import measured
 from drywarp.pipeline.records import CheckRun, Settings
 from drywarp.pipeline.trees import StandIns
 from drywarp.pipeline.verdict import Verdict, reach_verdict
+from drywarp.plan import timings
+from drywarp.plan.review import advisory_notes, request_notes
 from drywarp.plan.select import Request, make_plan
+from drywarp.report import markdown
 from drywarp.report.terminal import coverage_sentence, table, tally
 from drywarp.results.outcome import Status
 from drywarp.system.cores import usable_cores
+from drywarp.system.shard import Shard
 from drywarp.system.text import counted
+
+_FILE: Final = click.Path(dir_okay=False, path_type=Path)
 
 
 def _pairs(context: click.Context, option: click.Parameter, values: Sequence[str]) -> dict[str, str]:
@@ -30,6 +38,13 @@ def _pairs(context: click.Context, option: click.Parameter, values: Sequence[str
     if not all(pairs) or not all(pairs.values()):
         raise click.BadParameter(f"write it as {option.metavar}")
     return pairs
+
+
+def _members(context: click.Context, option: click.Parameter, values: Sequence[str]) -> tuple[str, ...]:
+    members = [name.strip() for value in values for name in value.split(",")]
+    if not all(members):  # as an unset variable gives
+        raise click.BadParameter("it holds an empty name")
+    return tuple(members)
 
 
 def _seconds(context: click.Context, option: click.Parameter, value: str | None) -> float:
@@ -41,7 +56,7 @@ def _seconds(context: click.Context, option: click.Parameter, value: str | None)
 
 def selection_options(command: Callable[..., int]) -> Callable[..., int]:
     """The arguments that `check` and `package` share."""
-    for decorator in (
+    return scope_options(
         click.option(
             "--jobs",
             "-j",
@@ -50,21 +65,19 @@ def selection_options(command: Callable[..., int]) -> Callable[..., int]:
             default=usable_cores,
             metavar="N",
             help="Cores for all steps together.",
-        ),
-        click.option("--lane", metavar="NAME", help="Only what this lane builds."),
-        click.option(
-            "--profile", "profiles", multiple=True, metavar="NAME", help="Of the profiles, only this one."
-        ),
-        click.option("--target", "targets", multiple=True, metavar="NAME", help="Only this target."),
-        click.argument("names", nargs=-1, metavar="[COMPONENT]..."),
-    ):
-        command = decorator(command)
-    return command
+        )(command)
+    )
 
 
 @click.command("check")
 @selection_options
+@change_options
 @click.option("--job", "jobs", multiple=True, metavar="ID", help="Only this job, and what it needs.")
+@click.option("--only", multiple=True, callback=_members, metavar="NAMES", help="Of that job, only these.")
+@shard_option
+@click.option("--save-build", type=_FILE, help="Write the outputs to this file, for another job.")
+@click.option("--use-build", type=_FILE, help="Take what the job needs from such a file.")
+@click.option("--save-timings", is_flag=True, help=f"Keep how long things took in {TIMINGS_NAME}.")
 @click.option(
     "--from", "resume_from", metavar="STEP", help="Resume what failed at this step: its number or name."
 )
@@ -91,16 +104,31 @@ def command(
     timeout: float,
     refs: Mapping[str, str],
     checkouts: Mapping[str, str],
+    base: str | None,
+    shard: Shard,
+    save_build: Path | None,
+    use_build: Path | None,
+    save_timings: bool,
     **selection: Any,
 ) -> int:
-    """Build, audit and scan everything in drywarp.toml.
+    """Build, audit, scan and emulate everything in drywarp.toml.
 
-    Naming components narrows the run to them, their checks and what they need. Only what has changed runs
-    again; findings of earlier runs that still stand are reported again.
+    Naming components narrows the run to them, their checks and what they need, and --base narrows it to
+    what `drywarp plan` selects. Only what has changed runs again; findings of earlier runs that still stand
+    are reported again.
     """
     manifest = load_manifest(Path())
     request = Request(**selection, gpus=gpus_here())
+    if request.only and len(request.jobs) != 1:
+        raise click.UsageError("--only goes with one --job", click.get_current_context())
+    reports = (*report_files(output), *filter(None, (save_build, use_build)))
+    if base is not None:
+        from drywarp.plan.situation import situate
+
+        request = situate(manifest, request, base, None, reports)
     plan = make_plan(manifest, request)
+    if save_timings:
+        timings.committed(manifest)  # so that a bad file does not cost a build
     chosen = Settings(
         cores=cores,
         timeout=timeout,
@@ -112,15 +140,24 @@ def command(
             heads=request.lane is not None and manifest.lanes[request.lane].sources is LaneSources.HEAD,
         ),
         gpus=request.gpus,
-        reports=report_files(output),
+        reports=reports,
+        shard=shard,
+        use_build=use_build,
+        save_build=save_build,
     )
     with Progress() as progress, holding(manifest, progress):
         checked = run_check(manifest, plan, chosen, progress)
-    return show(output, checked, reach_verdict(checked, output.judge))
+        timings.record(manifest, took := measured(checked), save=save_timings)
+    checks = {name for job in plan.jobs for name in job.checks}
+    notes = [*request_notes(manifest, request), *advisory_notes(manifest, checks)]
+    further = {"shard": str(shard), "timings": took, "notes": notes}
+    return show(
+        output, checked, reach_verdict(checked, output.judge), further, [f"note: {each}" for each in notes]
+    )
 
 
 def report_files(output: Output) -> tuple[Path, ...]:
-    return tuple(filter(None, (output.sarif, output.junit, output.baseline_path)))
+    return tuple(filter(None, (output.json_file, output.sarif, output.junit, output.baseline_path)))
 
 
 def show(
@@ -145,10 +182,11 @@ def show(
         further={"jobs": verdict.jobs, "skipped": checked.plan.skipped, "sources": sources, **further},
         lines=[*_lines(checked, verdict), *lines],
         summary=_summary(verdict),
+        markdown=markdown.block([*_lines(checked, verdict, skips=False), *lines]),
     )
 
 
-def _lines(checked: CheckRun, verdict: Verdict) -> Iterator[str]:
+def _lines(checked: CheckRun, verdict: Verdict, *, skips: bool = True) -> Iterator[str]:
     for source in checked.sources.values():
         yield from (*([] if source.locked else [source.summary]), *source.notes)
     rows = []
@@ -161,7 +199,7 @@ def _lines(checked: CheckRun, verdict: Verdict) -> Iterator[str]:
             rows.append(
                 (*(("", "") if index else (status, job.id)), f"{name}{what}, since {build.reason}{tests}")
             )
-    rows += [("skipped", skip.name, skip.reason) for skip in checked.plan.skipped]
+    rows += [("skipped", skip.name, skip.reason) for skip in checked.plan.skipped if skips]
     yield from table(rows)
 
 

@@ -13,12 +13,18 @@ from drywarp.system.errors import DrywarpError, did_you_mean
 
 # Each is `command` in the module of its name, and returns the exit code.
 COMMANDS: Final = {
-    "check": "Build, audit and scan everything in drywarp.toml.",
+    "check": "Build, audit, scan and emulate everything in drywarp.toml.",
+    "plan": "Show which jobs a change needs, why, and at what cost.",
     "source": "Sync pinned upstreams and carry their patches forward.",
     "audit": "Show what binaries really hold and need.",
     "scan": "Find missing waits in every AMD kernel.",
+    "launch": "Run one kernel on the CPU, and report its races.",
     "explain": "Find the first real error in logs, and whose fault it is.",
     "package": "Make a reproducible archive for each target.",
+    "generate": "Write the GitHub workflows and the playbook.",
+    "policy": "Check a pull request against the manifest's rules.",
+    "gate": "Judge a workflow run by what its jobs reported.",
+    "collect": "Merge a workflow run's reports into SARIF and timings.",
 }
 _INTERRUPTED: Final = 128 + signal.SIGINT
 

@@ -10,6 +10,7 @@ from typing import Any, Final
 import click
 import msgspec
 
+from drywarp.report import github
 from drywarp.report.json import error_json, outcome_json
 from drywarp.report.terminal import error_lines, outcome_lines
 from drywarp.results.baseline import BASELINE_NAME, Baseline
@@ -17,18 +18,24 @@ from drywarp.results.findings import with_unique_ids, worst_first
 from drywarp.results.outcome import EXIT_CODES, Outcome, Status
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import write_atomically
+from drywarp.system.shard import WHOLE, Shard
 from drywarp.system.text import counted, printable
 
 ENTRIES_SHOWN: Final = 50
 _FILE: Final = click.Path(dir_okay=False, path_type=Path)
 
 json_option: Final = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+json_file_option: Final = click.option("--json-file", type=_FILE, help="Also write that object to this file.")
+shard_option: Final = click.option(
+    "--shard", type=Shard.parse, default=str(WHOLE), metavar="I/N", help="Scan only the Ith of N parts."
+)
 
 
 class Output(msgspec.Struct, frozen=True, kw_only=True):
     """The user's choice of reports."""
 
     as_json: bool = False
+    json_file: Path | None = None
     show_all: bool = False
     sarif: Path | None = None
     junit: Path | None = None
@@ -48,6 +55,10 @@ class Output(msgspec.Struct, frozen=True, kw_only=True):
             )
         return baseline.apply(outcome)
 
+    def write_json(self, outcome: Outcome, further: Mapping[str, object]) -> None:
+        if self.json_file:
+            write_atomically(self.json_file, outcome_json(outcome, further))
+
     def show(
         self,
         outcome: Outcome,
@@ -55,8 +66,12 @@ class Output(msgspec.Struct, frozen=True, kw_only=True):
         further: Mapping[str, object] | None = None,
         lines: Iterable[str] = (),
         summary: str | None = None,
+        markdown: Iterable[str] = (),
     ) -> int:
-        """Reports and returns the exit code. `further` adds JSON keys; `lines` say the same to people."""
+        """Reports and returns the exit code. `further` adds JSON keys; `lines` say the same to people.
+
+        On GitHub Actions it also annotates the findings, and adds them and `markdown` to the job's summary.
+        """
         outcome = msgspec.structs.replace(outcome, findings=worst_first(outcome.findings))
         if self.sarif:
             from drywarp.report.sarif import sarif
@@ -66,6 +81,11 @@ class Output(msgspec.Struct, frozen=True, kw_only=True):
             from drywarp.report.junit import junit
 
             write_atomically(self.junit, junit(outcome))
+        self.write_json(outcome, further or {})
+        if github.on_actions():
+            github.write_summary(outcome, summary, markdown)
+            for annotation in github.annotations(outcome):
+                click.echo(annotation.encode(), err=True)
         if self.as_json:
             click.echo(outcome_json(outcome, further or {}), nl=False)
         else:
@@ -78,6 +98,7 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
     """Adds the report and baseline options, and passes them to the command as `output`."""
 
     @json_option
+    @json_file_option
     @click.option("--all", "show_all", is_flag=True, help=f"Do not stop after {ENTRIES_SHOWN} entries.")
     @click.option("--sarif", type=_FILE, help="Also write SARIF 2.1.0 to this file.")
     @click.option("--junit", type=_FILE, help="Also write JUnit XML to this file.")
@@ -87,6 +108,7 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
     def with_output(
         *,
         as_json: bool,
+        json_file: Path | None,
         show_all: bool,
         sarif: Path | None,
         junit: Path | None,
@@ -98,6 +120,7 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
         must_exist = baseline is not None and not write_baseline
         output = Output(
             as_json=as_json,
+            json_file=json_file,
             show_all=show_all,
             sarif=sarif,
             junit=junit,
@@ -128,5 +151,5 @@ def show_error(error: DrywarpError, *, as_json: bool) -> None:
 
 def _print(lines: Iterable[str], *, err: bool = False) -> None:
     encoding = (sys.stderr if err else sys.stdout).encoding
-    text = "\n".join(lines).encode(encoding, "backslashreplace").decode(encoding)
+    text = "\n".join(map(github.inert, lines)).encode(encoding, "backslashreplace").decode(encoding)
     click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)

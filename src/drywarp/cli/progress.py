@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 import click
 
+from drywarp.report.github import inert
 from drywarp.system.text import printable
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class Progress:
             if self._rows:
                 self._rows.console.out(printable(text), highlight=False)
             else:
-                click.echo(printable(text), err=True)
+                click.echo(inert(printable(text)), err=True)
 
 
 def _live_rows() -> "Rows":

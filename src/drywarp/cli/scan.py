@@ -5,19 +5,23 @@ from pathlib import Path
 
 import click
 
-from drywarp.cli.output import Output, output_options, split_archs
+from drywarp.cli.output import Output, output_options, shard_option, split_archs
+from drywarp.system.shard import Shard
 
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--arch", "archs", multiple=True, callback=split_archs, help="Leave other architectures out.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), help="Cores to use.  [default: all]")
+@shard_option
 @output_options
-def command(*, paths: Sequence[Path], archs: Sequence[str], jobs: int | None, output: Output) -> int:
+def command(
+    *, paths: Sequence[Path], archs: Sequence[str], jobs: int | None, shard: Shard, output: Output
+) -> int:
     """Find missing waits in every gfx90a, gfx942 and gfx950 kernel.
 
     PATH is a code object, assembly, a bundle, a library, a program, a wheel or a folder.
     """
     from drywarp.scan.run import scan  # Numba is slow to import, and --help should not wait for it
 
-    return output.show(output.judge(scan(paths, archs=archs, workers=jobs)))
+    return output.show(output.judge(scan(paths, archs=archs, workers=jobs, shard=shard)))

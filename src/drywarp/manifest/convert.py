@@ -54,8 +54,6 @@ class Converter:
             return MappingProxyType(
                 {key: self._value(item, arguments[1], (*where, key)) for key, item in pairs}
             )
-        if kind is object:
-            return value
         if issubclass(kind, msgspec.Struct):
             return kind(**self.fields(value, kind, where))
         if issubclass(kind, StrEnum):

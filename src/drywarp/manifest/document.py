@@ -52,7 +52,7 @@ class Document(msgspec.Struct, frozen=True):
 
 def spell(where: Where) -> str:
     """A place as people write it: `[component.blas] steps[2].cmake`, with lists counted from 1."""
-    depth = 2 if len(where) > 1 and where[0] not in ("plan", "explain", "tools") else 1
+    depth = 2 if len(where) > 1 and where[0] not in ("plan", "explain", "tools", "ci", "policy") else 1
     table = ".".join(map(str, where[:depth]))
     rest = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in where[depth:])
     return f"[{table}] {rest.removeprefix('.')}".rstrip() if where else "the manifest"

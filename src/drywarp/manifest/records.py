@@ -2,15 +2,29 @@
 
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Final
 
+from drywarp.manifest.ci import Access, CiSettings, LaneBudget, Policy
 from drywarp.manifest.document import Document
 from drywarp.manifest.steps import Record, Step, table
-from drywarp.manifest.values import Count, Groups, Option, Regex, Scalar, Versions, Words
+from drywarp.manifest.values import (
+    Count,
+    Day,
+    Groups,
+    Minutes,
+    Option,
+    Regex,
+    Scalar,
+    Shards,
+    Versions,
+    Words,
+)
 
 MANIFEST_NAME: Final = "drywarp.toml"
+TIMINGS_NAME: Final = "drywarp.timings.json"
 STATE_FOLDER: Final = ".drywarp"
 SOURCE_PREFIX: Final = "source."  # marks a source among a component's `needs`
 
@@ -41,6 +55,7 @@ class LaneSources(StrEnum):
     LOCKED = "locked"
     HEAD = "head"
     BUMP = "bump"
+    BISECT = "bisect"
 
 
 class RuleCause(StrEnum):
@@ -111,6 +126,7 @@ class Component(Record, frozen=True, kw_only=True):
     tools: Mapping[str, Versions] = table()
     require: Mapping[str, Option] = table()  # what these options must be once CMake has configured
     together: Groups = ()  # variables of which all or none must be set
+    shards: Shards = 1
 
     @property
     def needed_components(self) -> tuple[str, ...]:
@@ -128,6 +144,7 @@ class Row(Record, frozen=True, kw_only=True):
     source: str | Mapping[str, str] | None = None
     steps: tuple[Step, ...] = ()
     artifacts: tuple[str, ...] = ()
+    shards: Shards = 1
 
 
 class Check(Record, frozen=True, kw_only=True):
@@ -138,19 +155,31 @@ class Check(Record, frozen=True, kw_only=True):
     targets: tuple[str, ...] | None = None
     lanes: tuple[str, ...] | None = None
     advisory: bool = False
+    ticket: Scalar | None = None  # under which it is to become required
+    until: Day | None = None  # its last day as an advisory check
     job: CheckJob = CheckJob.OWN
     runner: tuple[str, ...] = ()
+    container: str | None = None
+    setup: str | None = None
+
+    @property
+    def advisory_today(self) -> bool:
+        return self.advisory and (self.until is None or datetime.now(UTC).date() <= self.until)
 
 
 class Lane(Record, frozen=True, kw_only=True):
     events: tuple[str, ...] = ()
     cron: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    branches: tuple[str, ...] = ()
     skip_branches: tuple[str, ...] = ()
     select: Select = Select.CHANGED
     dependants: bool = True
     sources: LaneSources = LaneSources.LOCKED
+    budget: Minutes | LaneBudget | None = None
     then: str | None = None
+    then_permissions: Mapping[str, Access] = table()
+    then_secrets: tuple[str, ...] = ()
 
 
 class PlanSettings(Record, frozen=True, kw_only=True):
@@ -181,7 +210,8 @@ class Tables(Record, frozen=True, kw_only=True):
     tools: Mapping[str, Versions] = table()
     plan: PlanSettings = PlanSettings()
     explain: ExplainSettings = ExplainSettings()
-    policy: Mapping[str, object] = table()
+    ci: CiSettings = CiSettings()
+    policy: Policy | None = None
 
 
 class Manifest(Tables, frozen=True, kw_only=True):

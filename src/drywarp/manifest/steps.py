@@ -6,7 +6,7 @@ from typing import Any, Final
 
 import msgspec
 
-from drywarp.manifest.values import Extent, Option, Scalar, Seconds
+from drywarp.manifest.values import Count, Extent, Option, Scalar, Seconds, Words
 
 STEP_KINDS: Final = ("run", "emulate", "launch", "cmake", "bazel", "wheel", "inspect")
 BAZEL_COMMANDS: Final = ("query", "build", "test")
@@ -27,7 +27,17 @@ class Launch(Record, frozen=True, kw_only=True):
     kernel: str
     grid: Extent
     block: Extent
-    args: tuple[str, ...] = ()
+    args: tuple[Scalar, ...] = ()
+    arch: Words = ()  # by default, each of the target's
+    shared: Count | None = None
+    stack: Count | None = None
+    seed: Count | None = None
+    set: Mapping[str, str] = table()
+    save: Mapping[str, str] = table()
+    compare: Mapping[str, str] = table()
+    rtol: Scalar | None = None
+    atol: Scalar | None = None
+    max_instructions: Count | None = None
 
 
 class CMake(Record, frozen=True, kw_only=True):

@@ -192,6 +192,10 @@ def _checks(manifest: Manifest) -> Faults:
     for name, check in manifest.checks.items():
         if check.job is CheckJob.SAME and check.component is None:
             yield _fault(manifest, ("check", name, "job"), 'is "same", with no component', "name a component")
-        if check.job is CheckJob.SAME and check.runner:
-            problem = 'cannot go with job = "same"'
-            yield _fault(manifest, ("check", name, "runner"), problem, "remove one of the two")
+        for key in ("runner", "container", "setup"):
+            if check.job is CheckJob.SAME and getattr(check, key):
+                problem = 'cannot go with job = "same"'
+                yield _fault(manifest, ("check", name, key), problem, "remove one of the two")
+        if check.until and not check.advisory:
+            problem = "is the last day of an advisory check, and this is none"
+            yield _fault(manifest, ("check", name, "until"), problem, "add advisory = true, or remove it")

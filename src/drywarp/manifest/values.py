@@ -1,6 +1,7 @@
 """Values that people write in more than one way. Each reader raises ValueError with what it expected."""
 
 import re
+from datetime import date
 from decimal import Decimal
 from typing import Annotated, Final
 
@@ -28,6 +29,27 @@ def parse_duration(value: object) -> float:
     if seconds <= 0:
         raise ValueError('a number of seconds above 0, or a time such as "90s", "10m" or "1h30m"')
     return seconds
+
+
+def _minutes(value: object) -> float:
+    text = str(value).strip()
+    try:
+        return float(text) if re.fullmatch(r"\d+(\.\d+)?", text) else parse_duration(text) / 60
+    except ValueError:
+        raise ValueError('a number of minutes, or a time such as "1h30m"') from None
+
+
+def _day(value: object) -> date:
+    try:
+        return date.fromisoformat(re.split("[ T]", str(value).strip())[0])
+    except ValueError:
+        raise ValueError("a date such as 2030-01-31") from None
+
+
+def _shards(value: object) -> int:
+    if not re.fullmatch("[1-9][0-9]{0,2}", str(value)):
+        raise ValueError("a whole number from 1 to 999")
+    return int(str(value))
 
 
 def _count(value: object) -> int:
@@ -80,7 +102,10 @@ def _versions(value: object) -> str:
 Scalar = Annotated[str, _scalar]
 Option = Annotated[str, _option]  # true is ON, and a list is joined as CMake likes it
 Seconds = Annotated[float, parse_duration]
+Minutes = Annotated[float, _minutes]
+Day = Annotated[date, _day]
 Count = Annotated[int, _count]
+Shards = Annotated[int, _shards]
 Words = Annotated[tuple[str, ...], _words]  # also "a;b" and "a, b"
 Extent = Annotated[tuple[int, ...], _extent]
 Groups = Annotated[tuple[tuple[str, ...], ...], _groups]  # a flat list is one group

@@ -1,10 +1,8 @@
 """Audits and scans what a unit built. The verdict is kept for as long as the files stay the same."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Final
 
 import msgspec
 
@@ -17,19 +15,8 @@ from drywarp.build.tools import GPU_RUNTIMES, HOST_RUNTIMES, runtime_folders
 from drywarp.build.variables import expand
 from drywarp.manifest.records import Backend, Budget
 from drywarp.results.findings import Finding, Kind, Severity, stable_id
-from drywarp.results.outcome import Outcome, incomplete, merge
-
-_BINARY_NAME: Final = re.compile(r".*\.(?:so(?:\.\d+)*|a|o|s|S|co|hsaco|hipfb|cubin|fatbin|ptx|whl|bc)")
-_BINARY_MAGICS: Final = (
-    b"\x7fELF",
-    b"!<",
-    b"PK",
-    b"__CLANG_OFFLOAD",
-    b"CCOB",
-    b"\x50\xed\x55\xba",
-    b"BC\xc0\xde",
-)
-_GPU_TEXT: Final = re.compile(rb"\.amdgcn_target|\.amdhsa_|\.target sm_")
+from drywarp.results.outcome import Coverage, Outcome, incomplete, merge
+from drywarp.system.shard import WHOLE, Shard
 
 
 class Examination(msgspec.Struct, frozen=True, kw_only=True):
@@ -38,6 +25,7 @@ class Examination(msgspec.Struct, frozen=True, kw_only=True):
     patterns: tuple[str, ...]
     budget: Budget
     excused: Mapping[str, str]
+    shard: Shard = WHOLE
 
 
 class _Kept(msgspec.Struct, frozen=True):
@@ -86,11 +74,15 @@ def _audit_and_scan(
     from drywarp.audit.run import audit
     from drywarp.audit.wanted import Budget as Limits
     from drywarp.audit.wanted import Wanted
+    from drywarp.binary.find import may_hold_code
 
-    binaries, backend = list(filter(_may_hold_code, paths)), recipe.backend
+    binaries, backend = list(filter(may_hold_code, paths)), recipe.backend
     if not binaries:
         reason = f"{recipe.label}: there are no kernels in {', '.join(map(str, paths[:3]))}, nor any binary"
         return Outcome() if backend is Backend.CPU else incomplete(reason)
+    if wanted.shard.number > 1:
+        left = Coverage(excused=(f"{recipe.label}: the audit is left to shard 1/{wanted.shard.total}",))
+        return merge([Outcome(coverage=left), _scan(recipe, wanted, binaries)])
     audited = audit(
         binaries,
         Wanted(
@@ -105,25 +97,16 @@ def _audit_and_scan(
     if backend is Backend.CPU:
         strays = dict.fromkeys((kernel.artifact, kernel.arch) for kernel in audited.kernels)
         return merge([audited.outcome, Outcome(findings=tuple(_not_for_a_cpu(*stray) for stray in strays))])
-    if backend is Backend.HIP:
-        from drywarp.scan.run import scan
-
-        # A stray architecture is the audit's finding, and need not also be listed as unscanned.
-        return merge([audited.outcome, scan(binaries, archs=recipe.archs, excused=wanted.excused)])
-    return audited.outcome
+    return merge([audited.outcome, _scan(recipe, wanted, binaries)])
 
 
-def _may_hold_code(path: Path) -> bool:
-    """A header or a text file among the artifacts only has to exist."""
-    if not path.is_file() or _BINARY_NAME.fullmatch(path.name) or not os.access(path, os.R_OK):
-        return True
-    with path.open("rb") as file:
-        head = file.read(4096)
-        if head.startswith(_BINARY_MAGICS) or _GPU_TEXT.search(head):
-            return True
-        # Hand-written assembly declares its kernel after the code.
-        file.seek(0)
-        return b"\0" not in head and any(map(_GPU_TEXT.search, file))
+def _scan(recipe: Recipe, wanted: Examination, binaries: Sequence[Path]) -> Outcome:
+    if recipe.backend is not Backend.HIP:
+        return Outcome()
+    from drywarp.scan.run import scan
+
+    # A stray architecture is the audit's finding, and need not also be listed as unscanned.
+    return scan(binaries, archs=recipe.archs, excused=wanted.excused, shard=wanted.shard)
 
 
 def _not_for_a_cpu(artifact: str, arch: str) -> Finding:

@@ -1,16 +1,17 @@
 """Runs the recipes of a plan, in parallel and in order."""
 
+import time
 from collections.abc import Mapping
 from typing import Final
 
 from drywarp.build.cache.decide import Wish
-from drywarp.build.cache.files import FileIndex
+from drywarp.build.cache.files import FileIndex, Files
 from drywarp.build.cache.inputs import Aspect, Inputs, describe_step
 from drywarp.build.cache.named import named_folders
 from drywarp.build.cache.store import digest
 from drywarp.build.run import accept_outputs, build
 from drywarp.build.surroundings import Surroundings
-from drywarp.manifest.records import MANIFEST_NAME
+from drywarp.manifest.records import MANIFEST_NAME, TIMINGS_NAME
 from drywarp.pipeline.ownership import Ownership
 from drywarp.pipeline.records import CheckRun, Observer, Settings
 from drywarp.pipeline.schedule import Scheduler
@@ -18,12 +19,7 @@ from drywarp.plan.graph import superbuild_of
 from drywarp.plan.jobs import Role, Unit
 from drywarp.results.baseline import BASELINE_NAME
 
-_OWN_FILES: Final = (
-    MANIFEST_NAME,
-    "drywarp.lock",
-    BASELINE_NAME,
-    "drywarp.timings.json",
-)  # no step's sources
+_OWN_FILES: Final = (MANIFEST_NAME, "drywarp.lock", BASELINE_NAME, TIMINGS_NAME)  # no step's sources
 
 
 class Builds:
@@ -37,6 +33,12 @@ class Builds:
         self._ownership = Ownership(checked.cookbook, self._index.inputs(root))
         self._steps_ran = False
 
+    @property
+    def files(self) -> Files:
+        """The sources of the plan's builds, as they were before any step ran."""
+        builds = (unit for unit in self._checked.units if unit.role is not Role.CHECK)
+        return {path: each for unit in builds for path, each in self._ownership.sources(unit).items()}
+
     def run(self) -> None:
         try:
             self._scheduler.run(self._build)
@@ -45,11 +47,13 @@ class Builds:
         units, manifest = self._checked.units, self._checked.cookbook.manifest
         ran = [unit for unit, run in units.items() if run.ran and run.recipe.steps]
         for row in set(filter(None, (superbuild_of(manifest, unit) for unit in ran))):
-            if built := units[row].built:
+            if (built := units[row].built) and not units[row].handed:
                 accept_outputs(units[row].recipe, built)
 
     def _build(self, unit: Unit) -> None:
         run, observer, label = self._checked.units[unit], self._observer, str(unit)
+        if run.handed and run.finished:
+            return
         unfinished = [
             need for need in self._checked.plan.needs[unit] if not self._checked.units[need].finished
         ]
@@ -75,6 +79,7 @@ class Builds:
             gpus=self._chosen.gpus,
             timeout=self._chosen.timeout,
         )
+        began = time.monotonic()
         run.built = build(
             run.recipe,
             files,
@@ -84,6 +89,7 @@ class Builds:
             wish=self._wishes[unit],
         )
         if not run.built.reused:
+            run.span = (began, time.monotonic())
             observer.ended(label, "steps done" if run.finished else "stopped")
 
     def _upstream(self, unit: Unit) -> Inputs:

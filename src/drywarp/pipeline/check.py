@@ -1,8 +1,11 @@
 """Takes a plan through the stages: sync, build, audit, scan."""
 
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from drywarp.build.environment import settings
 from drywarp.build.output.secrets import Masker, secret_values
@@ -18,7 +21,6 @@ from drywarp.pipeline.records import CheckRun, Observer, Settings, UnitRun
 from drywarp.pipeline.resume import resume_points, wishes
 from drywarp.pipeline.trees import check_mirrors, excuse_by_products, sync
 from drywarp.plan.jobs import Plan, Unit
-from drywarp.results.outcome import Outcome
 from drywarp.system.errors import DrywarpError
 from drywarp.system.folders import exclusive, keep_out_of_git
 
@@ -30,16 +32,26 @@ def run_check(manifest: Manifest, plan: Plan, chosen: Settings, observer: Observ
     """Call it inside `holding`."""
     cookbook = Cookbook(manifest, plan)
     chosen.stand_ins.validate(manifest)
+    header, stand_ins = None, chosen.stand_ins
+    if chosen.use_build:
+        from drywarp.pipeline import handover
+
+        header = handover.read_header(manifest, chosen.use_build)
+        if stand_ins.heads:  # upstream may have moved on since the build
+            stand_ins = replace(stand_ins, refs={**header.sources, **stand_ins.refs})
     points = resume_points(cookbook, plan.needs, chosen.resume_from)
     sources = {}
     for name in dict.fromkeys(name for unit in plan.needs for name in cookbook.sources(unit)):
         observer.doing(f"source {name}", "sync")
-        sources[name] = sync(manifest, name, chosen.stand_ins)
+        sources[name] = sync(manifest, name, stand_ins)
         observer.ended(f"source {name}", "ready" if sources[name].usable else "not synced")
     trees = {name: source.path for name, source in sources.items()}
     units = {unit: UnitRun(recipe=cookbook.recipe(unit, trees)) for unit in plan.needs}
+    if header:
+        handover.adopt(plan, units, header, own_too=chosen.shard.number > 1)
     for unit, run in units.items():
-        _preflight(cookbook, unit, run, sources)
+        if not run.handed:
+            _preflight(cookbook, unit, run, sources)
     checked = CheckRun(
         plan=plan,
         cookbook=cookbook,
@@ -47,16 +59,24 @@ def run_check(manifest: Manifest, plan: Plan, chosen: Settings, observer: Observ
         sources=sources,
         mirrors=check_mirrors(manifest),
         masker=_masker(run.recipe for run in units.values()),
+        gpus=chosen.gpus,
     )
-    Builds(checked, chosen, observer, wishes(checked, points, rebuild=chosen.rebuild)).run()
+    builds = Builds(checked, chosen, observer, wishes(checked, points, rebuild=chosen.rebuild))
+    if header and chosen.use_build:
+        handover.restore(checked, builds.files, header, chosen.use_build)
+    builds.run()
     worked_in = {cookbook.home(unit) for unit, run in units.items() if run.ran}
     for source in sources.values():
         if source.name in worked_in and source.locked:
             excuse_by_products(manifest, source)
     # One at a time and after the builds, since a scan uses every core.
     for unit, run in units.items():
-        if run.finished and cookbook.artifacts(unit):
-            run.examined = _examine(cookbook, unit, run.recipe, observer, again=chosen.rebuild)
+        if run.finished and cookbook.artifacts(unit) and (not run.handed or chosen.shard.number > 1):
+            _examine(cookbook, unit, run, observer, chosen)
+    if chosen.save_build:
+        from drywarp.pipeline.handover import save_build
+
+        save_build(checked, builds.files, chosen.save_build)
     return checked
 
 
@@ -93,12 +113,13 @@ def _masker(recipes: Iterable[Recipe]) -> Masker:
     return Masker({value for env, declared in environments for value in secret_values(env, declared)})
 
 
-def _examine(cookbook: Cookbook, unit: Unit, recipe: Recipe, observer: Observer, *, again: bool) -> Outcome:
-    manifest = cookbook.manifest
+def _examine(cookbook: Cookbook, unit: Unit, run: UnitRun, observer: Observer, chosen: Settings) -> None:
+    manifest, recipe, began = cookbook.manifest, run.recipe, time.monotonic()
     wanted = Examination(
         patterns=cookbook.artifacts(unit),
         budget=_loosest([component.budget for component in cookbook.components(unit)]),
         excused=manifest.targets[unit.target or ""].unchecked,
+        shard=chosen.shard,
     )
     stages: list[str] = []
 
@@ -106,10 +127,10 @@ def _examine(cookbook: Cookbook, unit: Unit, recipe: Recipe, observer: Observer,
         stages.append(stage)
         observer.doing(recipe.label, stage)
 
-    outcome = examine(recipe, wanted, on_start=on_start, again=again)
+    run.examined = examine(recipe, wanted, on_start=on_start, again=chosen.rebuild)
     for stage in stages:
+        run.scan_seconds = (time.monotonic() - began) * chosen.shard.total
         observer.ended(recipe.label, f"{stage} done")
-    return outcome
 
 
 def _loosest(budgets: list[Budget]) -> Budget:

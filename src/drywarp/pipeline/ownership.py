@@ -1,15 +1,14 @@
 """Which of the project's files are a unit's sources."""
 
 import functools
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from drywarp.build.cache.files import Files
-from drywarp.manifest.records import MANIFEST_NAME, Manifest
+from drywarp.manifest.records import Manifest
 from drywarp.pipeline.recipes import Cookbook
 from drywarp.plan.jobs import Role, Unit
-from drywarp.system.errors import DrywarpError
+from drywarp.plan.patterns import matcher
 
 
 class Ownership:
@@ -17,7 +16,7 @@ class Ownership:
 
     def __init__(self, cookbook: Cookbook, files: Files) -> None:
         self._cookbook, self._all = cookbook, files
-        ignored = _matcher(cookbook.manifest.plan.ignore)
+        ignored = matcher(cookbook.manifest.plan.ignore)
         self._kept = {path: digest for path, digest in files.items() if not ignored(path)}
 
     def sources(self, unit: Unit) -> Files:
@@ -40,7 +39,7 @@ class Ownership:
         return set(self._kept).difference(patches, *self._owned.values())
 
     def _matching(self, patterns: tuple[str, ...]) -> set[str]:
-        return set(filter(_matcher(patterns), self._kept))
+        return set(filter(matcher(patterns), self._kept))
 
 
 def _patch_patterns(manifest: Manifest) -> Iterable[str]:
@@ -50,18 +49,3 @@ def _patch_patterns(manifest: Manifest) -> Iterable[str]:
             yield from (str(PurePosixPath("/", source.patches, name)) for name in ("*.patch", "series"))
         if source.overlay:
             yield str(PurePosixPath("/", source.overlay, "**"))
-
-
-def _matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
-    if not patterns:
-        return lambda _: False
-    import pathspec  # here, since most manifests have no patterns and it is slow to import
-
-    try:
-        spec = pathspec.GitIgnoreSpec.from_lines(re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns)
-    except (ValueError, re.error) as error:
-        raise DrywarpError(f"{MANIFEST_NAME}: {error}", hint="write it as in a .gitignore") from error
-    # Most paths match no pattern at all, and one regular expression says so several times sooner.
-    regexes = (getattr(pattern, "regex", None) for pattern in spec.patterns if pattern.include)
-    any_match = re.compile("|".join(re.sub(r"\(\?P<\w+>", "(?:", each.pattern) for each in regexes if each))
-    return lambda path: any_match.search(path) and spec.match_file(path)

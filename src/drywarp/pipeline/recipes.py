@@ -105,6 +105,7 @@ class Cookbook:
             folders=folders,
             backend=target.backend,
             archs=self._archs.get(unit.target or "", ()),
+            unchecked=target.unchecked,
             has_artifacts=any(map(self.artifacts, (unit, *self.members(unit)))),
             options=self._options(unit, target, profile, builders),
             variables=self._variables(unit, target, folders, trees),

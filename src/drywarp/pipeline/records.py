@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import msgspec
 
+from drywarp.build.cache.files import Files
 from drywarp.build.output.secrets import Masker
 from drywarp.build.recipe import Recipe
 from drywarp.build.run import Built
@@ -15,6 +16,7 @@ from drywarp.pipeline.recipes import Cookbook
 from drywarp.pipeline.trees import StandIns
 from drywarp.plan.jobs import Plan, Unit
 from drywarp.results.outcome import Outcome
+from drywarp.system.shard import WHOLE, Shard
 
 if TYPE_CHECKING:
     from drywarp.sources.sync import SyncedSource
@@ -38,6 +40,21 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     stand_ins: StandIns = StandIns()
     gpus: frozenset[Backend] = frozenset()
     reports: tuple[Path, ...] = ()  # files that this command writes, and which are therefore no sources
+    shard: Shard = WHOLE
+    use_build: Path | None = None
+    save_build: Path | None = None
+
+
+class HandedOver(msgspec.Struct, frozen=True, kw_only=True):
+    """What a saved build says of itself."""
+
+    version: int
+    jobs: tuple[str, ...]
+    commit: str | None
+    manifest: str  # a digest
+    files: Files
+    sources: dict[str, str]  # their commits
+    builds: dict[str, str | None]  # the identity of each run; None for one that did not finish
 
 
 class UnitRun(msgspec.Struct, kw_only=True):
@@ -45,6 +62,9 @@ class UnitRun(msgspec.Struct, kw_only=True):
     built: Built | None = None
     obstacle: str | None = None  # why it did not start
     examined: Outcome | None = None  # the audit and the scan
+    handed: bool = False  # another job built it, and answers for it
+    span: tuple[float, float] | None = None  # when its steps began and ended
+    scan_seconds: float | None = None
 
     @property
     def ran(self) -> bool:
@@ -62,3 +82,4 @@ class CheckRun(msgspec.Struct, frozen=True, kw_only=True):
     sources: Mapping[str, "SyncedSource"]
     mirrors: Outcome
     masker: Masker
+    gpus: frozenset[Backend] = frozenset()

@@ -47,16 +47,12 @@ def excuse_by_products(manifest: Manifest, before: "SyncedSource") -> None:
     from drywarp.sources.sync import sync_source
 
     after = sync_source(manifest, before.name)
-    if after.commit == before.commit and not after.outcome.findings and _stack(after) == _stack(before):
+    if after.commit == before.commit and not after.outcome.findings and after.stack == before.stack:
         store.save(_note(manifest, before.name), (after.identity, before.identity))
 
 
 def has_edits(source: "SyncedSource") -> bool:
-    return source.identity != _stack(source)
-
-
-def _stack(source: "SyncedSource") -> str:
-    return source.identity.partition("+")[0]  # less the edits
+    return source.identity != source.stack
 
 
 def _note(manifest: Manifest, name: str) -> Path:

@@ -11,6 +11,7 @@ from drywarp.build.output.warnings import warning_findings
 from drywarp.build.result import UNREAD_RULES, IgnoredOption, StepResult
 from drywarp.manifest.records import Backend
 from drywarp.pipeline.records import CheckRun, UnitRun
+from drywarp.pipeline.repeats import without_repeats
 from drywarp.plan.graph import superbuild_of
 from drywarp.plan.jobs import Job, Role, Unit
 from drywarp.results.findings import Finding, Kind, Severity, Site, stable_id
@@ -35,6 +36,7 @@ class JobReport(Job, frozen=True, kw_only=True):
     status: Status
     advisory: bool  # its status does not count
     builds: tuple[UnitReport, ...]
+    seconds: float = 0
 
 
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,7 +48,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
 
 def reach_verdict(checked: CheckRun, judge: Callable[[Outcome], Outcome]) -> Verdict:
     """`judge` applies the baseline, and keeps the findings in their order."""
-    owners = _owners(checked)
+    owners = owners_of(checked)
     raw = {unit: _outcome(checked, unit) for unit in checked.units}
     for name, source in checked.sources.items():
         user = next(unit for unit in raw if name in checked.cookbook.sources(unit))
@@ -73,8 +75,10 @@ def reach_verdict(checked: CheckRun, judge: Callable[[Outcome], Outcome]) -> Ver
             JobReport(
                 **msgspec.structs.asdict(job),
                 status=merge((outcomes if advisory else binding)[unit] for unit in units).status,
-                advisory=advisory and all(_advisory(checked, unit) for unit in units),
+                advisory=advisory
+                and all(_advisory(checked, unit) or checked.units[unit].handed for unit in units),
                 builds=tuple(_report(checked.units[unit], outcomes[unit].status) for unit in units),
+                seconds=_seconds([checked.units[unit] for unit in units]),
             )
         )
     return Verdict(
@@ -85,7 +89,7 @@ def reach_verdict(checked: CheckRun, judge: Callable[[Outcome], Outcome]) -> Ver
     )
 
 
-def _owners(checked: CheckRun) -> Mapping[Unit, Job]:
+def owners_of(checked: CheckRun) -> Mapping[Unit, Job]:
     """A unit that no job lists belongs to the first job that needs it."""
     owners = {unit: job for job in checked.plan.jobs for unit in job.units}
     for job in checked.plan.jobs:
@@ -95,12 +99,19 @@ def _owners(checked: CheckRun) -> Mapping[Unit, Job]:
     return owners
 
 
+def _seconds(runs: list[UnitRun]) -> float:
+    moments = [moment for run in runs for moment in run.span or ()] or [0]
+    return round(max(moments) - min(moments) + sum(run.scan_seconds or 0 for run in runs), 2)
+
+
 def _results(run: UnitRun) -> tuple[StepResult, ...]:
     return run.built.record.results if run.built else ()
 
 
 def _outcome(checked: CheckRun, unit: Unit) -> Outcome:
     run = checked.units[unit]
+    if run.handed and run.finished:
+        return run.examined or Outcome()
     recipe, results = run.recipe, _results(run)
     tree = os.path.relpath(recipe.folders.work)  # tells one build's entries in the baseline from another's
     steps = merge(result.outcome for result in results)
@@ -118,8 +129,8 @@ def _outcome(checked: CheckRun, unit: Unit) -> Outcome:
         *warnings,
     )
     examined = frozenset(Scope(kind, tree) for kind in _OF_A_WHOLE_BUILD if run.finished)
-    built = replace(steps, findings=findings, examined=examined)
-    return merge([built, run.examined or Outcome(), *_gaps(checked, unit)])
+    built = replace(steps, findings=findings, examined=examined | (steps.examined if run.finished else set()))
+    return without_repeats(merge([built, run.examined or Outcome(), *_gaps(checked, unit)]))
 
 
 def _gaps(checked: CheckRun, unit: Unit) -> Iterator[Outcome]:
@@ -138,6 +149,10 @@ def _gaps(checked: CheckRun, unit: Unit) -> Iterator[Outcome]:
         serves = any(unit in needs for needs in checked.plan.needs.values())
         if unit.role is Role.CHECK or not (serves or checked.plan.needs[unit] or cookbook.sources(unit)):
             yield incomplete(f"{unit}: it has no steps, so nothing was checked")
+    # Elsewhere such a step is excused. Here it is what the check's own runners are for.
+    own_runners = unit.role is Role.CHECK and cookbook.manifest.checks[unit.name].runner
+    if own_runners and recipe.backend not in checked.gpus and any(step.gpu for step in recipe.steps):
+        yield incomplete(f"{unit}: it is for runners with a GPU, and this machine has none")
     if run.built and run.built.decision.first_step > 1:
         kept = counted(run.built.decision.first_step - 1, "step")
         skipped = f"{unit}: --from kept {kept} of an earlier run"
@@ -200,7 +215,7 @@ def _needing_tests(outcome: Outcome) -> Outcome:
 
 
 def _advisory(checked: CheckRun, unit: Unit) -> bool:
-    return unit.role is Role.CHECK and checked.cookbook.manifest.checks[unit.name].advisory
+    return unit.role is Role.CHECK and checked.cookbook.manifest.checks[unit.name].advisory_today
 
 
 def _as_advice(outcome: Outcome) -> Outcome:

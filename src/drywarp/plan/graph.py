@@ -1,15 +1,19 @@
 """What each unit needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 
 from drywarp.manifest.records import Backend, Manifest
 from drywarp.plan.jobs import Role, Unit
 
+Providers = Mapping[Unit, tuple[Unit | None, ...]]
+
 
 def profiles_on(manifest: Manifest, component: str, target: str) -> tuple[str | None, ...]:
     """The variants in which a component can be built for a target. None is the one with no profile."""
-    if target not in manifest.targets_of(component):
+    targets = manifest.components[component].targets
+    if targets is not None and target not in targets:
         return ()
     if not (listed := manifest.components[component].profiles):
         return (None,)
@@ -18,13 +22,25 @@ def profiles_on(manifest: Manifest, component: str, target: str) -> tuple[str | 
 
 def provider(manifest: Manifest, needed: str, user: Unit) -> Unit | None:
     """The build of `needed` that serves `user`: for its target if there is one, or else as a host tool."""
-    hosts = [name for name, target in manifest.targets.items() if target.backend is Backend.CPU]
-    for target in filter(None, (user.target, *hosts)):
+    hosts = (name for name, target in manifest.targets.items() if target.backend is Backend.CPU)
+    for target in filter(None, chain([user.target], hosts)):
         if profiles := profiles_on(manifest, needed, target):
             return Unit(
                 Role.COMPONENT, needed, target, user.profile if user.profile in profiles else profiles[0]
             )
     return None
+
+
+def all_providers(manifest: Manifest) -> Providers:
+    """Every possible build, after those that serve its `needs`. None stands for a need that nothing serves."""
+    needs = {name: component.needed_components for name, component in manifest.components.items()}
+    units = (
+        Unit(Role.COMPONENT, name, target, profile)
+        for name in TopologicalSorter(needs).static_order()
+        for target in manifest.targets
+        for profile in profiles_on(manifest, name, target)
+    )
+    return {unit: tuple(provider(manifest, name, unit) for name in needs[unit.name]) for unit in units}
 
 
 def superbuild_of(manifest: Manifest, unit: Unit) -> Unit | None:

@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from typing import Final
 
 import msgspec
+
+CHECK_PREFIX: Final = "check:"  # no component's name can hold a colon
 
 
 class Role(StrEnum):
@@ -12,7 +15,7 @@ class Role(StrEnum):
     CHECK = "check"
 
 
-class Unit(msgspec.Struct, frozen=True):
+class Unit(msgspec.Struct, frozen=True, cache_hash=True):
     """One list of steps, for one target and profile. Only a check with no component has no target."""
 
     role: Role
@@ -24,6 +27,18 @@ class Unit(msgspec.Struct, frozen=True):
         subject = self.name if self.role is Role.COMPONENT else f"{self.role} {self.name}"
         place = f" on {self.target}" if self.target else ""
         return subject + place + (f" ({self.profile})" if self.profile else "")
+
+    @property
+    def member(self) -> str:
+        """How `--only` names it."""
+        return CHECK_PREFIX + self.name if self.role is Role.CHECK else self.name
+
+
+class Cause(msgspec.Struct, frozen=True):
+    """Why a unit is selected."""
+
+    reason: str
+    through: "Cause | None" = None  # that of the unit which it follows
 
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,3 +66,4 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     jobs: tuple[Job, ...]
     skipped: tuple[Skip, ...]
     needs: Mapping[Unit, tuple[Unit, ...]]  # every unit to run, each after those that it needs
+    causes: Mapping[Unit, Cause] = {}

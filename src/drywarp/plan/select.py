@@ -1,14 +1,16 @@
 """Turns a request into a plan."""
 
-import functools
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import msgspec
 
-from drywarp.manifest.records import Backend, Check, CheckJob, Manifest
-from drywarp.plan.graph import needs_graph, profiles_on, provider
-from drywarp.plan.jobs import Job, Plan, Role, Skip, Unit
+from drywarp.manifest.records import Backend, Check, Lane, Manifest, Select
+from drywarp.plan.causes import Causes
+from drywarp.plan.graph import all_providers, needs_graph, profiles_on
+from drywarp.plan.impact import Impact
+from drywarp.plan.jobs import Cause, Job, Plan, Role, Skip, Unit
+from drywarp.plan.patterns import ref_pattern
+from drywarp.plan.rows import group, job_id, job_of, own_job, possible_names
 from drywarp.system.errors import DrywarpError, did_you_mean
 
 
@@ -20,30 +22,52 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     profiles: tuple[str, ...] = ()
     lane: str | None = None
     jobs: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()  # the members of those jobs
     checks: bool = True
     gpus: frozenset[Backend] = frozenset()  # the backends for which this machine has a device
+    impact: Impact | None = None
+    labels: tuple[str, ...] = ()
+    branch: str | None = None
 
 
 def make_plan(manifest: Manifest, request: Request) -> Plan:
     _require_work(manifest)
-    _require_known("component", request.names, {*manifest.components, *manifest.checks})
-    _require_known("target", request.targets, manifest.targets)
-    _require_known("profile", request.profiles, manifest.profiles)
-    _require_known("lane", [request.lane] if request.lane is not None else [], manifest.lanes)
+    require_known("component", request.names, {*manifest.components, *manifest.checks})
+    require_known("target", request.targets, manifest.targets)
+    require_known("profile", request.profiles, manifest.profiles)
+    require_known("lane", [request.lane] if request.lane is not None else [], manifest.lanes)
     selection = _Selection(manifest, request)
-    jobs = list(_jobs(manifest, selection.reasons))
-    skipped = selection.skipped
+    jobs, skipped = list(group(manifest, selection.causes)), selection.skipped
     if request.jobs:
-        _require_known("job", request.jobs, [job.id for job in jobs])
-        skipped += [Skip(job.id, "--job names another") for job in jobs if job.id not in request.jobs]
-        jobs = [job for job in jobs if job.id in request.jobs]
+        planned = {job.id: job for job in jobs}
+        skipped += [Skip(name, "--job names another") for name in planned if name not in request.jobs]
+        jobs = [_named_job(manifest, request, name, planned) for name in dict.fromkeys(request.jobs)]
     needs = needs_graph(manifest, (unit for job in jobs for unit in job.units))
-    prerequisites = {name for unit in needs if unit.role is Role.COMPONENT for name in (unit.name, str(unit))}
+    running = {name for unit in needs for name in (unit.name, str(unit))} if skipped else set()
+    shadowed = manifest.components.keys() & {*manifest.checks, *manifest.targets, *manifest.profiles}
     return Plan(
         jobs=tuple(jobs),
-        skipped=tuple(skip for skip in skipped if skip.name not in prerequisites),
+        skipped=tuple(skip for skip in skipped if skip.name not in running or skip.name in shadowed),
         needs=needs,
+        causes=selection.causes,
     )
+
+
+def skipped_branch(patterns: tuple[str, ...], branch: str | None) -> str | None:
+    pattern = None if branch is None else ref_pattern(branch, patterns)
+    return None if pattern is None else f"skips the branch {branch}, which matches {pattern}"
+
+
+def for_gpus(manifest: Manifest, check: Check, target: str | None) -> bool:
+    """Whether a check's own runners are ones with GPUs."""
+    on_gpu_target = target is not None and manifest.targets[target].backend is not Backend.CPU
+    return bool(check.runner) and (on_gpu_target or any("gpu" in label.lower() for label in check.runner))
+
+
+def require_known(noun: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise DrywarpError(f'unknown {noun} "{name}"', hint=did_you_mean(name, known))
 
 
 def _require_work(manifest: Manifest) -> None:
@@ -54,18 +78,47 @@ def _require_work(manifest: Manifest) -> None:
         raise DrywarpError(f"{name} has no target", hint='add one, such as [target.cpu] with backend = "cpu"')
 
 
-def _require_known(noun: str, names: Iterable[str], known: Collection[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise DrywarpError(f'unknown {noun} "{name}"', hint=did_you_mean(name, known))
+def _named_job(manifest: Manifest, request: Request, name: str, planned: Mapping[str, Job]) -> Job:
+    """Any job that some change could plan runs when it is named, even if this plan absorbs or omits it."""
+    if name in planned and not request.only:
+        return planned[name]
+    units = _Selection(manifest, msgspec.structs.replace(request, impact=None, branch=None)).causes
+    require_known("job", [name], {own_job(manifest, unit) for unit in units})
+    if request.only:
+        possible = {
+            unit.member: unit
+            for unit in units
+            if any(job_id(each, unit) == name for each in possible_names(manifest, unit))
+        }
+        require_known(f"member of {name}:", request.only, possible)
+        members = [unit for member, unit in possible.items() if member in request.only]
+    else:
+        members = [unit for unit in units if own_job(manifest, unit) == name]
+    return job_of(name, members, dict.fromkeys(members, Cause("--job names it")))
 
 
 class _Selection:
     def __init__(self, manifest: Manifest, request: Request) -> None:
         self._manifest, self._request = manifest, request
-        self._unmet_need = functools.cache(self._find_unmet_need)
-        self.reasons: dict[Unit, str] = {}
+        self.causes: dict[Unit, Cause] = {}
         self.skipped: list[Skip] = []
+        lane = manifest.lanes[request.lane] if request.lane else Lane()
+        if skip := skipped_branch(lane.skip_branches, request.branch):
+            names = dict.fromkeys((*manifest.components, *manifest.checks))
+            self.skipped = [Skip(name, f"the lane {request.lane} {skip}") for name in names]
+            return
+        impact = request.impact if lane.select is Select.CHANGED else None
+        providers = all_providers(manifest)
+        self._unmet: dict[Unit, str] = {}
+        for unit, needs in providers.items():
+            for name, need in zip(manifest.components[unit.name].needed_components, needs, strict=True):
+                if need is None or need in self._unmet:
+                    self._unmet.setdefault(unit, f"it needs {name}, which is not built for {unit.target}")
+        everything = f"everything in the lane {request.lane} runs" if request.lane else "everything runs"
+        self._everything = f"{impact.everything}, so {everything}" if impact else everything
+        self._change = None
+        if impact and not impact.everything:
+            self._change = Causes(manifest, providers, impact, request.labels, dependants=lane.dependants)
         self._targets = [name for name in manifest.targets if self._keep(name, self._against_target(name))]
         self._profiles = [name for name in manifest.profiles if self._keep(name, self._against_profile(name))]
         for name in manifest.components:
@@ -88,9 +141,11 @@ class _Selection:
         return "it was not named" if self._request.names and name not in self._request.names else None
 
     def _against_target(self, name: str) -> str | None:
+        target = self._manifest.targets[name]
         if self._request.targets and name not in self._request.targets:
             return "--target names another"
-        return self._against_lane(self._manifest.targets[name].lanes)
+        skip = skipped_branch(target.skip_branches, self._request.branch)
+        return self._against_lane(target.lanes) or (skip and f"it {skip}")
 
     def _against_profile(self, name: str) -> str | None:
         if self._request.profiles and name not in self._request.profiles:
@@ -107,84 +162,56 @@ class _Selection:
     def _add_component(self, name: str) -> None:
         units = list(self._variants(name))
         self._keep(name, None if units else "none of its targets and profiles is selected")
-        for target in self._targets if units else ():
+        if not (causes := self._caused(units)):
+            return
+        for target in self._targets:
             for profile in self._manifest.components[name].profiles:
                 if target in self._manifest.profiles[profile].skip_targets:
                     self._keep(Unit(Role.COMPONENT, name, target, profile), f"{profile} skips that target")
-        for unit in units:
-            if self._keep(unit, self._unmet_need(unit)):
-                self.reasons[unit] = self._reason(name)
-
-    def _find_unmet_need(self, unit: Unit) -> str | None:
-        for name in self._manifest.components[unit.name].needed_components:
-            need = provider(self._manifest, name, unit)
-            if need is None or self._unmet_need(need):
-                return f"it needs {name}, which is not built for {unit.target}"
-        return None
+        self.causes |= {
+            unit: cause for unit, cause in causes.items() if self._keep(unit, self._unmet.get(unit))
+        }
 
     def _add_check(self, name: str, check: Check) -> None:
         if check.component is None:
             if self._keep(name, self._against_name(name)):
-                self.reasons[Unit(Role.CHECK, name)] = self._reason(name)
+                self.causes |= self._caused([Unit(Role.CHECK, name)])
             return
         named = name in self._request.names
-        builds = [
-            build
+        units = [
+            Unit(Role.CHECK, name, build.target, build.profile)
             for build in self._variants(check.component)
-            if (build in self.reasons or (named and not self._unmet_need(build)))
+            if (named or not self._against_name(check.component))
+            and build not in self._unmet
             and (check.targets is None or build.target in check.targets)
         ]
-        self._keep(name, None if builds else f"{check.component} is not selected on any of its targets")
-        for build in builds:
-            unit = Unit(Role.CHECK, name, build.target, build.profile)
-            if named or self._request.jobs or self._keep(unit, self._against_runner(check, build)):
-                self.reasons[unit] = self._reason(name) if named else f"{check.component} is selected"
+        self._keep(name, None if units else f"{check.component} is not selected on any of its targets")
+        for unit, cause in self._caused(units).items():
+            if named or self._request.jobs or self._keep(unit, self._against_runner(check, unit)):
+                self.causes[unit] = cause
 
-    def _against_runner(self, check: Check, build: Unit) -> str | None:
-        backend = self._manifest.targets[build.target or ""].backend
-        for_gpus = backend is not Backend.CPU or any("gpu" in label.lower() for label in check.runner)
-        if check.runner and for_gpus and backend not in self._request.gpus:
-            return f"not run: it is for the runners {', '.join(check.runner)}, and this machine has no GPU"
-        return None
+    def _caused(self, units: list[Unit]) -> dict[Unit, Cause]:
+        """Of the variants of one component or check, those that have a cause to run."""
+        if not units:
+            return {}
+        role, name = units[0].role, units[0].name
+        if not self._change:
+            return dict.fromkeys(units, Cause(self._without_change(role, name)))
+        causes = {unit: cause for unit in units if (cause := self._change.of(unit))}
+        if not causes:
+            self._keep(name, self._change.against(role, name))
+        for unit in units if causes else ():
+            self._keep(unit, None if unit in causes else "the change reaches it only on other targets")
+        return causes
 
-    def _reason(self, name: str) -> str:
+    def _without_change(self, role: Role, name: str) -> str:
         if name in self._request.names:
             return f"{name} was named"
-        return (
-            f"everything in the lane {self._request.lane} runs" if self._request.lane else "everything runs"
-        )
+        component = self._manifest.checks[name].component if role is Role.CHECK else None
+        return f"{component} is selected" if component and not self._request.impact else self._everything
 
-
-def _jobs(manifest: Manifest, reasons: Mapping[Unit, str]) -> Iterator[Job]:
-    rows: dict[tuple[str | None, str | None], set[str]] = defaultdict(set)
-    for unit in reasons:
-        if unit.role is Role.COMPONENT and (row := manifest.components[unit.name].row):
-            rows[unit.target, unit.profile].add(row)
-    members: dict[tuple[str, str | None, str | None], list[Unit]] = defaultdict(list)
-    for unit in reasons:
-        members[_job_name(manifest, unit, rows[unit.target, unit.profile]), unit.target, unit.profile].append(
-            unit
-        )
-    for (name, target, profile), units in members.items():
-        yield Job(
-            id="/".join(filter(None, (name, target, profile))),
-            target=target,
-            profile=profile,
-            components=tuple(unit.name for unit in units if unit.role is Role.COMPONENT),
-            checks=tuple(unit.name for unit in units if unit.role is Role.CHECK),
-            reason="; ".join(dict.fromkeys(reasons[unit] for unit in units)),
-        )
-
-
-def _job_name(manifest: Manifest, unit: Unit, selected_rows: Collection[str]) -> str:
-    component = unit.name
-    if unit.role is Role.CHECK:
-        check = manifest.checks[unit.name]
-        if check.component is None or check.job is CheckJob.OWN:
-            return f"check:{unit.name}"
-        component = check.component
-    if (row := manifest.components[component].row) is None:
-        return component
-    while absorbers := sorted(other for other in selected_rows if row in manifest.rows[other].absorbs):
-        row = absorbers[0]
-    return row
+    def _against_runner(self, check: Check, unit: Unit) -> str | None:
+        backend = self._manifest.targets[unit.target or ""].backend
+        if for_gpus(self._manifest, check, unit.target) and backend not in self._request.gpus:
+            return f"not run: it is for the runners {', '.join(check.runner)}, and this machine has no GPU"
+        return None

@@ -13,7 +13,7 @@ SCHEMA: Final = 1
 def outcome_json(outcome: Outcome, further: Mapping[str, object]) -> bytes:
     """`further` holds the command's own keys."""
     common = {"schema": SCHEMA, "status": outcome.status, "findings": outcome.findings}
-    return encode({**common, "coverage": outcome.coverage, **further})
+    return _for_a_log(encode({**common, "coverage": outcome.coverage, **further}))
 
 
 def error_json(status: Status, message: str, hint: str) -> bytes:
@@ -25,7 +25,12 @@ def error_json(status: Status, message: str, hint: str) -> bytes:
     }
     if status is Status.INCOMPLETE:
         document["coverage"] = {"kernels": 0, "instructions": 0, "launches": 0, "unchecked": [message]}
-    return encode(document)
+    return _for_a_log(encode(document))
+
+
+def _for_a_log(data: bytes) -> bytes:
+    """The same JSON, without the mark that a GitHub runner takes for a command anywhere in a line."""
+    return data.replace(b"##[", rb"#\u0023[")
 
 
 def encode(document: object) -> bytes:

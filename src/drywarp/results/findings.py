@@ -28,6 +28,7 @@ class Kind(StrEnum):
     UNINITIALIZED_SHARED = "uninitialized-shared"
     DEADLOCK = "deadlock"
     TRAP = "trap"
+    WRONG_VALUE = "wrong-value"
     WRONG_ARCH = "wrong-arch"
     MISSING_ARCH = "missing-arch"
     OVER_BUDGET = "over-budget"
@@ -40,6 +41,7 @@ class Kind(StrEnum):
     STEP_FAILED = "step-failed"
     PATCH_CONFLICT = "patch-conflict"
     STALE_FILE = "stale-file"
+    POLICY = "policy"
 
 
 class Site(msgspec.Struct, frozen=True, kw_only=True):
@@ -84,6 +86,7 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     sites: tuple[Site, ...] = ()
     rule: str | None = None
     distance: int | None = None  # instructions between the two sites
+    address: str | None = None  # where in memory, such as "out[17]" or "LDS byte 256"
     path: tuple[Span, ...] = ()  # how execution gets from the first site to the second
     details: tuple[Detail, ...] = ()
     job: str | None = None

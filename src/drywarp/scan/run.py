@@ -13,6 +13,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Final
 
+from msgspec.structs import replace
+
 from drywarp.binary import sycl
 from drywarp.binary.code_object import CodeObject
 from drywarp.binary.find import find_items
@@ -26,6 +28,7 @@ from drywarp.scan.code_object import Scanned, scan_code_object
 from drywarp.scan.listing import Listing
 from drywarp.system.cores import usable_cores
 from drywarp.system.errors import MissingToolError
+from drywarp.system.shard import WHOLE, Shard
 from drywarp.system.text import counted
 from drywarp.toolchain.archs import parse_arch
 
@@ -40,14 +43,17 @@ def scan(
     excused: Mapping[str, str] = MappingProxyType({}),
     need_kernels: bool = True,
     workers: int | None = None,
+    shard: Shard = WHOLE,
 ) -> Outcome:
     """`archs` leaves the others out. `excused` gives a reason for each pattern of those that may go unscanned."""
     selected = list(map(parse_arch, archs))
     workers = workers or usable_cores()
     unreadable: list[str] = []
     without_rules: dict[str, dict[str, None]] = defaultdict(dict)  # by architecture, its artifacts
+    dealt, others, others_have_kernels = 0, 0, False
     with contextlib.closing(_Batches(workers)) as batches:
-        for item in find_items(paths, selected):
+        # Code objects are dealt out in turn, so every shard must meet them in the same order.
+        for item in find_items(paths if shard == WHOLE else sorted(paths), selected):
             if isinstance(item, Unreadable):
                 unreadable.append(str(item))
             elif isinstance(item, HostBinary):
@@ -60,14 +66,28 @@ def scan(
                     without_rules[item.arch.name][item.place.artifact] = None
                 elif item.format is Format.UNLINKED:
                     unreadable.append(f"{item.place.artifact}: {NOT_LINKED}")
-                else:
+                elif shard.takes((dealt := dealt + 1) - 1):
                     batches.add(item)
+                else:
+                    others, others_have_kernels = others + 1, others_have_kernels or _has_kernels(item)
         outcome = merge([incomplete(*unreadable), batches.finish(), _unscanned(without_rules, excused)])
 
     coverage = outcome.coverage
-    if need_kernels and not (coverage.kernels or coverage.unchecked or coverage.excused):
-        return merge([outcome, incomplete(no_kernels(paths, selected))])
-    return outcome
+    if need_kernels and not (
+        coverage.kernels or others_have_kernels or coverage.unchecked or coverage.excused
+    ):
+        outcome = merge([outcome, incomplete(no_kernels(paths, selected))])
+    if not others:
+        return outcome
+    left = f"shard {shard} leaves {others:,} of {counted(dealt, 'code object')} to the other shards"
+    # Having seen only part of a file, it cannot tell the baseline that a finding is mended.
+    return merge([replace(outcome, examined=frozenset()), Outcome(coverage=Coverage(excused=(left,)))])
+
+
+def _has_kernels(code: GpuCode) -> bool:
+    with contextlib.suppress(CorruptError):  # the shard that takes it says so
+        return any(kernel.size for kernel in CodeObject(code.data).kernels)
+    return False
 
 
 def _unscanned(without_rules: Mapping[str, Mapping[str, None]], excused: Mapping[str, str]) -> Outcome:

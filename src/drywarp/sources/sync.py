@@ -30,6 +30,7 @@ class SyncedSource(msgspec.Struct, frozen=True, kw_only=True):
     path: Path
     commit: str | None
     identity: str = ""  # for a build cache: it changes with the commit, the patches, the overlay and edits
+    stack: str = ""  # the same, less the edits
     locked: bool = True  # False if this is not what the lock says
     summary: str  # one line for the report
     notes: tuple[str, ...] = ()  # what else the user must hear, such as where edits were kept
@@ -111,7 +112,13 @@ def use_checkout(manifest: Manifest, name: str, folder: Path) -> SyncedSource:
         f"overlay added; this is not the pin, and {LOCK_NAME} is unchanged"
     )
     return SyncedSource(
-        name=name, path=folder, commit=commit, identity=identity, locked=False, summary=summary
+        name=name,
+        path=folder,
+        commit=commit,
+        identity=identity,
+        stack=identity,
+        locked=False,
+        summary=summary,
     )
 
 
@@ -173,6 +180,7 @@ def sync_tree(
         path=tree.path,
         commit=inputs.commit,
         identity=identity,
+        stack=inputs.digest,
         summary=f"{source.name}: {'already at' if current else 'synced to'} {held}, in {tree.path}",
         notes=tuple(notes),
         outcome=outcome,

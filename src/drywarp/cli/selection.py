@@ -1,0 +1,39 @@
+"""The options that choose what is planned."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Final
+
+import click
+
+Command = Callable[..., int]
+
+base_option: Final = click.option(
+    "--base", metavar="REF", help="Go by what changed since the merge base with REF."
+)
+label_option: Final = click.option(
+    "--label", "labels", multiple=True, metavar="X", help="A pull-request label."
+)
+event_option: Final = click.option(
+    "--event",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A GitHub event.  [default: $GITHUB_EVENT_PATH]",
+)
+
+
+def scope_options(command: Command) -> Command:
+    for decorator in (
+        click.option("--lane", metavar="NAME", help="Only what this lane builds."),
+        click.option(
+            "--profile", "profiles", multiple=True, metavar="NAME", help="Of the profiles, only this one."
+        ),
+        click.option("--target", "targets", multiple=True, metavar="NAME", help="Only this target."),
+        click.argument("names", nargs=-1, metavar="[COMPONENT]..."),
+    ):
+        command = decorator(command)
+    return command
+
+
+def change_options(command: Command) -> Command:
+    branch = click.option("--branch", metavar="NAME", help="The change's own branch, for `skip-branches`.")
+    return base_option(label_option(branch(command)))

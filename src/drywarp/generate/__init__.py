@@ -1,0 +1,1 @@
+"""GitHub workflows, the playbook and its flowcharts, from the manifest."""

@@ -1,0 +1,99 @@
+"""The manifest's patterns: git-ignore rules for paths, and GitHub's filters for branches and tags."""
+
+import bisect
+import functools
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import Final
+
+from drywarp.manifest.records import MANIFEST_NAME
+from drywarp.system.errors import DrywarpError
+
+_WILD: Final = re.compile(r"[*?]|[\[\\].*", re.DOTALL)  # nothing after a class or an escape is relied on
+
+
+@functools.cache
+def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    if not patterns:
+        return lambda _: False
+    import pathspec  # here, since most manifests have no patterns and it is slow to import
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    lines = list(map(_rooted, patterns))
+    try:
+        rules = [GitIgnoreSpecPattern.pattern_to_regex(line) for line in lines]
+        # Most paths match no pattern at all, and one regular expression says so several times sooner.
+        included, excluded = (
+            _any_of(regex for regex, sign in rules if sign is each) for each in (True, False)
+        )
+    except (ValueError, re.error) as error:
+        raise DrywarpError(f"{MANIFEST_NAME}: {error}", hint="write it as in a .gitignore") from error
+    spec = functools.cache(lambda: pathspec.GitIgnoreSpec.from_lines(lines))
+
+    def matches(path: str) -> bool:
+        path = path.replace("\n", "\r")  # to git a newline is a character like any other
+        return included(path) is not None and (excluded(path) is None or spec().match_file(path))
+
+    return matches
+
+
+def _rooted(pattern: str) -> str:
+    return re.sub(r"^(!?)\./", r"\1/", pattern)
+
+
+def _any_of(regexes: Iterable[str | None]) -> Callable[[str], object | None]:
+    parts = [re.sub(r"\(\?P<\w+>", "(?:", regex) for regex in regexes if regex]
+    return re.compile("|".join(parts)).search if parts else lambda _: None
+
+
+class PathIndex:
+    """Tries each pattern only on the paths that hold its literal part, so hundreds cost little more than one."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.paths = sorted(paths)
+
+    def matching(self, patterns: tuple[str, ...]) -> list[str]:
+        candidates = {number for pattern in patterns for number in self._candidates(pattern)}
+        return list(filter(matcher(patterns), (self.paths[number] for number in sorted(candidates))))
+
+    def has_match(self, pattern: str) -> bool:
+        return any(map(matcher((pattern,)), (self.paths[number] for number in self._candidates(pattern))))
+
+    def _candidates(self, pattern: str) -> Iterable[int]:
+        if pattern.startswith("!"):
+            return ()
+        text = _rooted(pattern).strip().rstrip("/")
+        first, *rest = _WILD.split(text)
+        if "/" in text and (prefix := first.strip("/")):
+            start = bisect.bisect_left(self.paths, prefix)
+            return range(start, bisect.bisect_left(self.paths, prefix + "\U0010ffff", start))
+        literal = max((part.strip("/") for part in (first, *rest)), key=len)
+        return self._holding(literal) if literal else range(len(self.paths))
+
+    def _holding(self, literal: str) -> Iterator[int]:
+        text, ends = self._joined
+        start = 0
+        while (found := text.find(literal, start)) >= 0:
+            yield (number := bisect.bisect_right(ends, found))
+            start = ends[number]
+
+    @functools.cached_property
+    def _joined(self) -> tuple[str, list[int]]:
+        return "\0".join(self.paths), list(accumulate(len(path) + 1 for path in self.paths))
+
+
+def ref_pattern(name: str, patterns: Sequence[str]) -> str | None:
+    """The pattern that picks a branch or a tag. `*` stops at a slash, `**` does not, and a later `!` undoes."""
+    picked = None
+    for pattern in patterns:
+        parts = re.split(r"(\*\*?|\[[\w-]+\]\+?)", pattern.removeprefix("!"))
+        parts[::2] = map(re.escape, parts[::2])
+        parts[1::2] = ({"*": "[^/]*", "**": ".*"}.get(part, part) for part in parts[1::2])
+        try:
+            if re.fullmatch("".join(parts), name, re.DOTALL):
+                picked = None if pattern.startswith("!") else pattern
+        except re.error as error:
+            message = f'{MANIFEST_NAME}: "{pattern}" is no branch pattern: {error}'
+            raise DrywarpError(message, hint="use *, ** and [a-z]") from error
+    return picked

@@ -1,0 +1,96 @@
+"""What is wrong with a plan: a lane over its budget, a pattern that matches nothing, advice past its date."""
+
+from collections.abc import Collection, Iterator
+from typing import Final
+
+from drywarp.manifest.ci import OVERRIDE_PREFIX, LaneBudget, PolicyRule
+from drywarp.manifest.records import MANIFEST_NAME, Manifest
+from drywarp.plan.changes import repository, tracked_files
+from drywarp.plan.cost import Cost, Minutes, minutes_text
+from drywarp.plan.patterns import PathIndex
+from drywarp.plan.select import Request
+from drywarp.results.findings import Finding, Kind, Severity, Site, stable_id
+
+BUDGET_LABEL: Final = f"{OVERRIDE_PREFIX}budget"
+
+
+def over_budget(
+    manifest: Manifest, lane: str | None, cost: Cost, labels: Collection[str]
+) -> Iterator[Finding]:
+    """Only what was measured can fail a plan. An estimate warns."""
+    if lane is None or (budget := manifest.lanes[lane].budget) is None:
+        return
+    budget = budget if isinstance(budget, LaneBudget) else LaneBudget(minutes=budget)
+    count = sum(each.runs for each in cost.runners)
+    waived = BUDGET_LABEL in map(str.casefold, labels)
+    for what, spent, limit in (
+        ("machine-minutes", cost, budget.minutes),
+        ("GPU minutes", cost.on_gpus, budget.gpu_minutes),
+        ("minutes on its critical path", cost.critical_path, budget.critical_path),
+        ("jobs", Minutes(minutes=count, measured_minutes=count), budget.jobs),
+    ):
+        if limit is not None and spent.minutes > limit:
+            certain = spent.measured_minutes > limit
+            aside = (
+                f'; the label "{BUDGET_LABEL}" allows it' if waived else "" if certain else ", by estimate"
+            )
+            yield Finding(
+                kind=Kind.OVER_BUDGET,
+                severity=Severity.ERROR if certain and not waived else Severity.WARNING,
+                message=f"the plan takes {spent} {what}, and the lane {lane} allows {minutes_text(limit)}{aside}",
+                fix=f'narrow `targets` or `lanes`, raise the budget, or add the label "{BUDGET_LABEL}"',
+                id=stable_id(Kind.OVER_BUDGET, lane, what),
+                sites=(Site(file=MANIFEST_NAME, line=manifest.document.line_of(("lane", lane, "budget"))),),
+            )
+
+
+def idle_patterns(manifest: Manifest) -> Iterator[Finding]:
+    owners = [
+        *((f"[component.{name}]", each.paths) for name, each in manifest.components.items() if each.paths),
+        *((f"[check.{name}]", each.paths) for name, each in manifest.checks.items() if each.paths),
+    ]
+    if not owners or not (tracked := tracked_files(repository(manifest.root))):
+        return
+    index = PathIndex(tracked)
+    for table, patterns in owners:
+        for pattern in patterns:
+            if not pattern.startswith(("!", "../")) and not index.has_match(pattern):
+                yield Finding(
+                    kind=Kind.STALE_FILE,
+                    severity=Severity.WARNING,
+                    message=f'{table} paths has "{pattern}", which matches no tracked file',
+                    fix="mend the pattern, or remove it",
+                    id=stable_id(Kind.STALE_FILE, table, pattern),
+                    artifact=MANIFEST_NAME,
+                )
+
+
+def request_notes(manifest: Manifest, request: Request) -> Iterator[str]:
+    if impact := request.impact:
+        yield from (
+            *([f"everything is selected: {impact.everything}"] if impact.everything else []),
+            *impact.notes,
+        )
+    known = {
+        label
+        for table in (manifest.components, manifest.checks)
+        for each in table.values()
+        for label in each.labels
+    }
+    known |= {BUDGET_LABEL, *(OVERRIDE_PREFIX + rule for rule in PolicyRule)}
+    folded = set(map(str.casefold, known))
+    for label in request.labels:
+        if label.casefold() not in folded:
+            yield f'the label "{label}" is unused: nothing in the manifest names it'
+
+
+def advisory_notes(manifest: Manifest, checks: Collection[str]) -> Iterator[str]:
+    for name, check in manifest.checks.items():
+        if name in checks and check.advisory and (check.ticket or check.until):
+            ticket = f" ({check.ticket})" if check.ticket else ""
+            until = f" until {check.until}" if check.until else ""
+            yield (
+                f"{name} is advisory{until}{ticket}"
+                if check.advisory_today
+                else f"{name} was advisory{until}{ticket}, and now blocks"
+            )
