@@ -7,8 +7,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-_FIRST_ADDRESS: Final = 0x7000_0000_0000
+# Below where Linux puts a program, and within the 48 bits of a buffer descriptor.
+_FIRST_ADDRESS: Final = 0x0100_0000_0000
+_ROOMY_END: Final = 0x4000_0000_0000
 _GAP: Final = 1 << 36  # more than a 32-bit index can span, so a stray access never lands in another buffer
+_SMALL_GAP: Final = 1 << 24  # once there are a thousand buffers
 
 
 class Label(msgspec.Struct, frozen=True):
@@ -24,6 +27,7 @@ class Buffer(msgspec.Struct, frozen=True, eq=False):
     address: int
     data: NDArray[np.uint8]  # flat and contiguous. Kernels change it in place, if it is writeable.
     labels: tuple[Label, ...]
+    host: int  # the address of `data` in this process
 
     def place(self, address: int) -> str:
         """Such as "out[17]". The address may lie outside the buffer."""
@@ -46,13 +50,14 @@ class Memory:
         """Two buffers must not share bytes: arrays that overlap are one buffer with several labels."""
         if address is None:
             end = self.buffers[-1].address + len(self.buffers[-1].data) if self.buffers else _FIRST_ADDRESS
-            address = end + -end % _GAP + _GAP
-        buffer = Buffer(address, data, labels)
+            gap = _GAP if end < _ROOMY_END else _SMALL_GAP
+            address = end + -end % gap + gap
+        buffer = Buffer(address, data, labels, data.ctypes.data)
         bisect.insort(self.buffers, buffer, key=lambda each: each.address)
         return buffer
 
     def unmap(self, buffer: Buffer) -> None:
-        self.buffers.remove(buffer)
+        del self.buffers[bisect.bisect_left(self.buffers, buffer.address, key=lambda each: each.address)]
 
     def nearest(self, address: int) -> Buffer | None:
         """The buffer that an access at this address was probably meant for."""

@@ -4,7 +4,7 @@ from typing import Final
 
 import msgspec
 
-WORKGROUP_INSTRUCTIONS: Final = 1 << 28  # the limit for each workgroup, if the launch has none of its own
+WORKGROUP_INSTRUCTIONS: Final = 100_000_000  # with no workgroup ending, if the launch has no limit of its own
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):

@@ -13,6 +13,8 @@ LGKMCNT: Final = 1
 COUNTER_NAMES: Final = ("vmcnt", "lgkmcnt")
 COUNTER_LIMITS: Final = (63, 15)
 
+NEAR: Final = 64  # a use with at most this many instructions since its load is an error
+
 
 class Order(IntEnum):
     """How an instruction leaves one counter."""

@@ -29,6 +29,7 @@ _NO_REGISTER: Final = re.compile(
     r"-?(0x[\da-f]+|\d[\d.e+-]*)|off|null|src_(scc|execz|(shared|private)_(base|limit))|(sendmsg|gpr_idx)\(.*"
 )
 _MODIFIER_NAME: Final = re.compile(r"\w*")
+_SHIFTS_IN_A_REBUILD: Final = re.compile(r" offset\d?:\S+|(?<= )-?(0x[\da-f]+|\d+)\b")
 _SPACE_IN_PARENTHESES: Final = re.compile(r", (?=[^()]*\))")
 
 
@@ -73,6 +74,12 @@ def operand_registers(operand: str) -> Registers | None:
     if _NO_REGISTER.fullmatch(bare):
         return None
     raise UnknownInstructionError(f"the operand {operand} is not modelled")
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def without_constants(text: str) -> str:
+    """What a rebuild is likely to leave of an instruction."""
+    return _SHIFTS_IN_A_REBUILD.sub("", text)
 
 
 def integer_operand(operand: str) -> int | None:

@@ -73,7 +73,7 @@ def finding_lines(twins: Sequence[Finding], *, every_place: bool = False) -> Ite
         kernels = len({(twin.artifact, twin.arch, twin.kernel) for twin in twins})
         yield f"  the same fault is at {counted(len(twins), 'place')} in {counted(kernels, 'kernel')}, such as:"
         for twin in twins[1 : None if every_place else 1 + _TWINS_SHOWN]:
-            _, source, offset, _ = _site_cells(twin.sites[-1])
+            *_, source, offset, _ = _site_cells(twin.sites[-1])
             yield f"    {' '.join(filter(None, (source, offset)))} in {_place(twin)}"
 
 
@@ -97,9 +97,16 @@ def coverage_sentence(coverage: Coverage) -> str:
     done = []
     if coverage.audited_kernels:
         done.append(f"audited {counted(coverage.audited_kernels, 'kernel')}")
-    if coverage.instructions:
+    runs, executed = coverage.runs, sum(each.executed for each in coverage.runs)
+    if scanned := coverage.instructions - executed:
         done.append(
-            f"scanned {counted(coverage.kernels, 'kernel')}, {counted(coverage.instructions, 'instruction')}"
+            f"scanned {counted(coverage.kernels - len(runs), 'kernel')}, {counted(scanned, 'instruction')}"
+        )
+    if runs:
+        share = 100 * sum(each.reached for each in runs) // max(sum(each.instructions for each in runs), 1)
+        done.append(
+            f"ran {counted(len(runs), 'kernel')} in {counted(coverage.launches, 'launch', 'launches')},"
+            f" {counted(executed, 'instruction')}, {share}% of the code"
         )
     if coverage.empty_kernels:
         done.append(counted(coverage.empty_kernels, "empty kernel"))
@@ -125,8 +132,15 @@ def _demangled(symbol: str) -> str:
 def _site_cells(site: Site) -> tuple[str, ...]:
     source = f"{site.file}:{site.line}" if site.file and site.line else site.file or ""
     callee = f"  (in {_demangled(site.function)})" if site.function else ""
+    who = [f"workgroup ({','.join(map(str, site.workgroup))})"] if site.workgroup else []
+    who += [
+        f"{unit} {number}"
+        for unit, number in (("wave", site.wave), ("lane", site.lane))
+        if number is not None
+    ]
     return (
         site.role,
+        ", ".join(who),
         source,
         "" if site.offset is None else f"{site.offset:+}",
         (site.instruction or "") + callee,

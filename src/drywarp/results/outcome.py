@@ -20,10 +20,23 @@ class Status(StrEnum):
 EXIT_CODES: Final = {Status.PASSED: 0, Status.FAILED: 1, Status.ERROR: 2, Status.INCOMPLETE: 3}
 
 
+class KernelRuns(msgspec.Struct, frozen=True, kw_only=True):
+    """The launches of one kernel on the emulator."""
+
+    artifact: str
+    arch: str
+    kernel: str
+    launches: int = 1
+    executed: int  # instructions, counted once for each wave
+    instructions: int  # in the kernel and the functions that it calls
+    reached: int  # how many of those ran, in the launch that ran most
+
+
 class Coverage(msgspec.Struct, frozen=True, kw_only=True):
-    kernels: int = 0  # scanned from end to end
-    instructions: int = 0
+    kernels: int = 0  # scanned from end to end, plus those in `runs`
+    instructions: int = 0  # scanned, plus those executed in `runs`
     launches: int = 0
+    runs: tuple[KernelRuns, ...] = ()
     audited_kernels: int = 0
     empty_kernels: int = 0  # symbols with no code, which count as neither scanned nor audited
     unchecked: tuple[str, ...] = ()  # one line for each thing that makes the status incomplete
@@ -37,6 +50,7 @@ class Scope(NamedTuple):
     kind: Kind
     artifact: str | None
     arch: str | None = None
+    kernel: str | None = None  # None for all of them
 
 
 class Outcome(msgspec.Struct, frozen=True, kw_only=True):
@@ -58,12 +72,14 @@ def incomplete(*reasons: str) -> Outcome:
 def merge(outcomes: Iterable[Outcome]) -> Outcome:
     parts = list(outcomes)
     coverages = [part.coverage for part in parts]
+    runs = _by_kernel(chain.from_iterable(coverage.runs for coverage in coverages))
     return Outcome(
         findings=tuple(chain.from_iterable(part.findings for part in parts)),
         coverage=Coverage(
-            kernels=sum(coverage.kernels for coverage in coverages),
+            kernels=sum(coverage.kernels - len(coverage.runs) for coverage in coverages) + len(runs),
             instructions=sum(coverage.instructions for coverage in coverages),
             launches=sum(coverage.launches for coverage in coverages),
+            runs=runs,
             audited_kernels=sum(coverage.audited_kernels for coverage in coverages),
             empty_kernels=sum(coverage.empty_kernels for coverage in coverages),
             unchecked=_once_each(coverage.unchecked for coverage in coverages),
@@ -72,6 +88,19 @@ def merge(outcomes: Iterable[Outcome]) -> Outcome:
         ),
         examined=frozenset(chain.from_iterable(part.examined for part in parts)),
     )
+
+
+def _by_kernel(runs: Iterable[KernelRuns]) -> tuple[KernelRuns, ...]:
+    merged: dict[tuple[str, str, str], KernelRuns] = {}
+    for new in runs:
+        key = (new.artifact, new.arch, new.kernel)
+        old = merged.get(key, msgspec.structs.replace(new, launches=0, executed=0))
+        merged[key] = msgspec.structs.replace(
+            max(old, new, key=lambda each: each.reached),
+            launches=old.launches + new.launches,
+            executed=old.executed + new.executed,
+        )
+    return tuple(merged.values())
 
 
 def _once_each(groups: Iterable[tuple[str, ...]]) -> tuple[str, ...]:

@@ -1,7 +1,5 @@
 """Turns what the analyses found in one kernel into findings."""
 
-import functools
-import re
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Final
@@ -10,7 +8,8 @@ import numpy as np
 
 from drywarp.binary.code_object import Function
 from drywarp.binary.items import stable_name
-from drywarp.isa.effects import COUNTER_LIMITS, COUNTER_NAMES, Flow
+from drywarp.isa.effects import COUNTER_LIMITS, COUNTER_NAMES, NEAR, Flow
+from drywarp.isa.instruction import without_constants
 from drywarp.isa.registers import register_name
 from drywarp.isa.table import IMPLICIT, READ, SLOTS
 from drywarp.results.findings import Finding, Kind, Severity, Site, Span, stable_id
@@ -18,19 +17,13 @@ from drywarp.scan.gaps import ShortGap
 from drywarp.scan.graph import Spans
 from drywarp.scan.listing import Listing
 from drywarp.scan.program import Program
-from drywarp.scan.waits import NEAR, EarlyUse
+from drywarp.scan.waits import EarlyUse
 from drywarp.system.text import counted
 
 NAMELESS: Final = "(a function with no symbol)"
 _LONGEST_NOP: Final = 16
-_SHIFTS_IN_A_REBUILD: Final = re.compile(r" offset\d?:\S+|(?<= )-?(0x[\da-f]+|\d+)\b")
 
 SourceLookup = Callable[[int], tuple[str, int] | None]
-
-
-@functools.lru_cache(maxsize=1 << 14)
-def _without_constants(instruction: str) -> str:
-    return _SHIFTS_IN_A_REBUILD.sub("", instruction)
 
 
 class Describer:
@@ -121,7 +114,7 @@ class Describer:
         count: int = 1,
     ) -> Finding:
         arch, last = self._listing.table.arch, sites[1]
-        texts = (_without_constants(site.instruction or "") for site in sites)
+        texts = (without_constants(site.instruction or "") for site in sites)
         return Finding(
             kind=kind,
             severity=severity,

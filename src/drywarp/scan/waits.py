@@ -13,13 +13,12 @@ from typing import Final, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from drywarp.isa.effects import COUNTER_LIMITS, Order
+from drywarp.isa.effects import COUNTER_LIMITS, NEAR, Order
 from drywarp.isa.table import LOADED, READ, SLOTS, WRITE, Record, Records
 from drywarp.scan.graph import Graph, Numbers, Spans, block_starts, extend_path
 from drywarp.system.native import compiled, inlined, int64
 
 UNORDERED: Final = 255
-NEAR: Final = 64  # a use with at most this many instructions since its load is an error
 
 _Bytes: TypeAlias = NDArray[np.uint8]
 _Hit: TypeAlias = tuple[int, int, int, int, int, int]

@@ -14,6 +14,7 @@ import platformdirs
 import drywarp
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import write_atomically
+from drywarp.system.folders import exclusive
 
 OVERRIDE: Final = "DRYWARP_CACHE"
 _DIGEST: Final = 16
@@ -24,19 +25,32 @@ def cache_folder() -> Path:
     return Path(os.environ.get(OVERRIDE) or platformdirs.user_cache_path("drywarp")) / "emulator"
 
 
-def cached(folder: str, key: str, make: Callable[[], bytes]) -> bytes:
-    """What `make` returns, from the disk if an undamaged copy is there. A read-only disk only costs time."""
-    name = _digest(key.encode()).hex()
-    path = cache_folder() / folder / name
-    with contextlib.suppress(OSError):
-        stored = path.read_bytes()
-        if stored[:_DIGEST] == _digest(name.encode() + stored[_DIGEST:]):
-            return stored[_DIGEST:]
-    content = make()
-    with contextlib.suppress(OSError, DrywarpError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, _digest(name.encode() + content) + content)
+def cached(folder: str, key: str, make: Callable[[], bytes], *, is_slow: bool = False) -> bytes:
+    """What `make` returns, from the disk if an undamaged copy is there. A read-only disk only costs time.
+
+    If it `is_slow`, a process waits for another that is making it.
+    """
+    path = cache_folder() / folder / _digest(key.encode()).hex()
+    if content := _stored(path):
+        return content
+    with contextlib.ExitStack() as stack:
+        if is_slow:
+            with contextlib.suppress(OSError):
+                stack.enter_context(exclusive(path.with_suffix(".lock")))
+            if content := _stored(path):
+                return content
+        content = make()
+        with contextlib.suppress(DrywarpError):
+            write_atomically(path, _digest(path.name.encode() + content) + content)
     return content
+
+
+def _stored(path: Path) -> bytes | None:
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    return stored[_DIGEST:] if stored[:_DIGEST] == _digest(path.name.encode() + stored[_DIGEST:]) else None
 
 
 @functools.cache

@@ -8,6 +8,7 @@ import ctypes
 import functools
 import sys
 import typing
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Final, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -42,6 +43,10 @@ class Pointer(Generic[_Item]):
     def __setitem__(self, index: int, value: _Item) -> None:
         self.target.from_address(self.address + index * size_of(self.target)).value = value
 
+    def fill(self, values: Sequence[int]) -> None:
+        """From item 0 on. Each value is cut to the item's size."""
+        (self.target * len(values)).from_address(self.address)[:] = values
+
     @classmethod
     def to(cls, target: Any, array: np.ndarray[Any, Any]) -> "Pointer[Any]":
         return Pointer(target, array.ctypes.data, array)
@@ -51,7 +56,7 @@ class Field(NamedTuple):
     offset: int
     target: Any  # a ctypes integer or a struct; a struct's name if it is declared further down
     is_pointer: bool  # it reads as a `Pointer`, and not as one item
-    count: int  # of the items inside the struct; 0 if the field is one integer or one address
+    items: int  # that lie inside the struct; 0 if the field is one integer or one address
 
 
 class StructType(type):
@@ -69,10 +74,10 @@ class Struct(metaclass=StructType):
         cls.fields, end = dict(cls.fields), cls.byte_size
         for name, annotation in cls.__annotations__.items():
             field = _field(annotation)
-            is_integer = not field.is_pointer and not field.count and _is_integer(field.target)
-            item = size_of(field.target) if field.count or is_integer else 8
-            size = item * (field.count or 1)
-            end += -end % (_ALIGNMENT if field.count and size % _ALIGNMENT == 0 else min(item, 8))
+            is_integer = not field.is_pointer and not field.items and _is_integer(field.target)
+            item = size_of(field.target) if field.items or is_integer else 8
+            size = item * (field.items or 1)
+            end += -end % (_ALIGNMENT if field.items and size % _ALIGNMENT == 0 else min(item, 8))
             cls.fields[name] = field._replace(offset=end)
             end += size
         cls.byte_size = end + -end % 8
@@ -101,7 +106,7 @@ class Struct(metaclass=StructType):
                 raise AttributeError(name)
             field = self.field(name)
             address = self.address + field.offset
-            if not field.count:
+            if not field.items:
                 if not field.is_pointer and _is_integer(field.target):
                     return field.target.from_address(address).value
                 address = ctypes.c_int64.from_address(address).value
@@ -113,7 +118,10 @@ class Struct(metaclass=StructType):
                 self._referents[name] = value  # keeps it alive
                 ctypes.c_int64.from_address(self.address + field.offset).value = value.address
             else:
-                field.target.from_address(self.address + field.offset).value = value
+                target = (
+                    field.target if _is_integer(field.target) and not field.is_pointer else ctypes.c_int64
+                )
+                target.from_address(self.address + field.offset).value = value
 
 
 def size_of(target: Any) -> int:
@@ -125,11 +133,11 @@ def dtype_of(struct: type[Struct]) -> np.dtype[Any]:
     """For filling or reading many structs at once. An address is a 64-bit integer."""
     formats: list[Any] = []
     for field in map(struct.field, struct.fields):
-        if not field.count and (field.is_pointer or not _is_integer(field.target)):
+        if not field.items and (field.is_pointer or not _is_integer(field.target)):
             formats.append(np.int64)
         else:
             item = np.dtype(field.target) if _is_integer(field.target) else dtype_of(field.target)
-            formats.append((item, field.count) if field.is_pointer else item)
+            formats.append((item, field.items) if field.is_pointer else item)
     offsets = [field.offset for field in struct.fields.values()]
     return np.dtype(
         {"names": list(struct.fields), "formats": formats, "offsets": offsets, "itemsize": struct.byte_size}
@@ -152,3 +160,8 @@ def _field(annotation: Any) -> Field:
     elif isinstance(annotation, typing.ForwardRef):
         annotation = annotation.__forward_arg__
     return Field(0, ctypes.c_int64 if annotation is int else annotation, is_pointer, count)
+
+
+def target_of(integer: Any) -> Any:
+    """The ctypes type of an annotation such as `U32`."""
+    return _field(integer).target

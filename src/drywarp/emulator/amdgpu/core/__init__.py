@@ -1,0 +1,1 @@
+"""The compiled part of the AMD machine: its loop, counters, control flow and memory instructions."""

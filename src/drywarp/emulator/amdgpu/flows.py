@@ -1,0 +1,45 @@
+"""Describes AMD instructions for the search for flags."""
+
+import re
+from typing import Final
+
+from drywarp.emulator.amdgpu.core.state import REGISTERS
+from drywarp.emulator.amdgpu.ops import LOADS, READS, WRITES, Decoded
+from drywarp.emulator.engine.state import ATOMIC, PLAIN, READ
+from drywarp.emulator.flags import Flow
+from drywarp.isa import effects
+from drywarp.isa.registers import EXEC
+
+_SCC: Final = 1 << REGISTERS
+_EXEC: Final = 0b11 << EXEC.first
+_READS_SCC: Final = re.compile(r"s_(cbranch_scc|cselect|cmov|addc|subb)")
+_WRITES_SCC: Final = re.compile(
+    r"s_(cmp|bitcmp|add|sub|min|max|abs|n?and|n?or|xn?or|not|lsh|ashr|bfe|bcnt|wqm)"
+)
+_REGISTER: Final = re.compile(r"\b[vas](\d+|\[\d+:\d+\])")
+_STOPS: Final = (effects.Flow.BRANCH, effects.Flow.END, effects.Flow.TRAP, effects.Flow.JUMP_REGISTER)
+
+
+def flow_of(decoded: Decoded, following: int | None, target: int | None) -> Flow:
+    name, site, kind = decoded.mnemonic, decoded.lowered.site, decoded.effects.flow
+    reads = decoded.registers(READS) | _SCC * bool(_READS_SCC.match(name)) | _EXEC * ("cbranch_exec" in name)
+    writes = decoded.registers(WRITES | LOADS) | _SCC * bool(_WRITES_SCC.match(name))
+    if name.startswith("v_"):
+        reads &= ~_EXEC
+    successors = (None if kind in _STOPS else following, None if kind is effects.Flow.CALL else target)
+    is_memory = "action" in site and not name.startswith("scratch_")
+    loads = is_memory and decoded.registers(LOADS)
+    is_coherent = is_memory and site.get("scope", PLAIN) != PLAIN
+    return Flow(
+        reads,
+        writes,
+        tuple(each for each in successors if each is not None),
+        decides=kind is effects.Flow.CONDITIONAL or bool(writes & _EXEC),
+        load=_REGISTER.sub("", decoded.text) if loads else None,
+        is_atomic=site.get("action") == ATOMIC,
+        is_coherent=is_coherent,
+        is_shared=name.startswith("ds_"),
+        has_effect=name == "s_barrier"
+        or decoded.lowered.loads_to_lds
+        or (is_memory and site["action"] != READ),
+    )

@@ -1,0 +1,152 @@
+"""Runs one launch of a gfx942 or gfx950 kernel."""
+
+import math
+import weakref
+from collections.abc import Mapping
+from typing import Final
+
+import numpy as np
+
+from drywarp.binary.code_object import CodeObject, Kernel
+from drywarp.binary.items import GpuCode
+from drywarp.emulator.amdgpu.core.state import LateMachine, Machine, Op, Program
+from drywarp.emulator.amdgpu.limits import SHARED_BYTES
+from drywarp.emulator.amdgpu.ops import CORE
+from drywarp.emulator.amdgpu.program import KernelCode, Source
+from drywarp.emulator.amdgpu.registers import LANES, ROWS
+from drywarp.emulator.amdgpu.start import Start
+from drywarp.emulator.amdgpu.wordings import WORDINGS
+from drywarp.emulator.driver.outcome import launch_outcome
+from drywarp.emulator.driver.task import Wording
+from drywarp.emulator.engine.events import Cause
+from drywarp.emulator.engine.state import Launch
+from drywarp.emulator.memory import Memory
+from drywarp.emulator.native.library import entry_address
+from drywarp.emulator.native.structs import Pointer
+from drywarp.emulator.options import Options
+from drywarp.isa.effects import COUNTER_LIMITS, COUNTER_NAMES
+from drywarp.isa.registers import register_name
+from drywarp.results.findings import Site
+from drywarp.results.outcome import Coverage, Outcome, incomplete, merge
+
+_COMPUTE_UNITS: Final = {"gfx942": 304, "gfx950": 256}  # MI300X and MI355X
+_LDS_GRANULES: Final = {"gfx942": 512, "gfx950": 1280}
+_SIMDS: Final = 4
+_WAVES_PER_SIMD: Final = 8
+
+
+class _Decoded:
+    def __init__(self, code_object: CodeObject, code: GpuCode) -> None:
+        self.source = Source(code_object, code.arch)
+        self.kernels: dict[Kernel, KernelCode] = {}
+
+
+_DECODED: Final[weakref.WeakKeyDictionary[CodeObject, _Decoded]] = weakref.WeakKeyDictionary()
+
+
+def run_kernel(
+    code: GpuCode, code_object: CodeObject, kernel: Kernel, start: Start, memory: Memory, options: Options
+) -> Outcome:
+    subject = f"{code.place.artifact}: {kernel.name}"
+    if code_object not in _DECODED:
+        _DECODED[code_object] = _Decoded(code_object, code)
+    decoded = _DECODED[code_object]
+    if kernel.size and kernel not in decoded.kernels:
+        decoded.kernels[kernel] = KernelCode(decoded.source, kernel)
+    if not kernel.size or start.entry not in decoded.kernels[kernel].indices:
+        return incomplete(f"{subject} has no instruction at its entry")
+    outcome = launch_outcome(_Task(code, decoded.kernels, kernel, start), memory, options)
+    if start.split_groups:
+        premise = (
+            f"{subject} sets tg_split, and its waves were taken to invalidate their caches after each barrier"
+        )
+        return merge([outcome, Outcome(coverage=Coverage(assumed=(premise,)))])
+    return outcome
+
+
+def resident_groups(arch: str, waves: int, registers: int, shared: int) -> int:
+    """How many workgroups one compute unit holds at once."""
+    by_registers = min(ROWS // registers, _WAVES_PER_SIMD) * _SIMDS // waves
+    return max(min(by_registers, SHARED_BYTES[arch] // max(shared, 1)), 1)
+
+
+class _Task:
+    core = CORE
+    wordings: Mapping[Cause, Wording] = WORDINGS
+    shared_name = "LDS"
+
+    def __init__(
+        self, code: GpuCode, kernels: dict[Kernel, KernelCode], kernel: Kernel, start: Start
+    ) -> None:
+        self.artifact, self.arch, self.kernel = code.place.artifact, code.arch.name, kernel.name
+        x, y, z = (-(-items // block) for items, block in zip(start.items, start.block, strict=True))
+        self.grid = (x, y, z)
+        self._kernels, self._kernel, self._start, self._code = kernels, kernel, start, kernels[kernel]
+        self._program = Program()
+
+    @property
+    def marks(self) -> bytes:
+        return self._code.marks
+
+    @property
+    def has_loops(self) -> bool:
+        return self._code.has_loops
+
+    @property
+    def runnable(self) -> np.ndarray:
+        return self._code.runnable(self._start.entry)
+
+    def prepare(self, launch: Launch) -> None:
+        start, code, program = self._start, self._code, self._program
+        program.ops, program.op_count = Pointer.to(Op, code.ops), len(code.ops)
+        program.entry, program.base, program.mode = (
+            program.ops[code.indices[start.entry]],
+            start.base,
+            start.mode,
+        )
+        program.items.fill(start.items)
+        program.block.fill(start.block)
+        program.group_id_registers.fill(start.group_id_registers)
+        program.scalars.fill(start.scalars)
+        program.group_info_register, program.item_id_dimensions = (
+            start.group_info_register,
+            start.item_id_dimensions,
+        )
+        program.vgprs, program.agprs = max(code.vgprs, 1), code.agprs
+
+        launch.program, launch.lanes = program.address, LANES
+        launch.machine_size = (LateMachine if launch.late_loads else Machine).byte_size
+        launch.start_wave, launch.run_wave, launch.hash_wave = (
+            entry_address(CORE, name) for name in ("start_wave", "run_wave", "hash_wave")
+        )
+        waves, shared = (
+            -(-math.prod(start.block) // LANES),
+            start.shared + -start.shared % _LDS_GRANULES[self.arch],
+        )
+        launch.group_count, launch.waves_per_group, launch.shared_size = math.prod(self.grid), waves, shared
+        launch.private_size, launch.splits_groups = start.scratch, start.split_groups
+        launch.most_residents = _COMPUTE_UNITS[self.arch] * resident_groups(
+            self.arch, waves, start.vector_registers, shared
+        )
+
+    def add_code(self, address: int) -> bool:
+        wider = self._code.reaching(address)
+        if wider:
+            self._code = self._kernels[self._kernel] = wider
+        return wider is not None
+
+    def site(self, instruction: int) -> Site:
+        return self._code.site(instruction)
+
+    def refusal(self, instruction: int) -> str:
+        return (
+            self._code.instructions[instruction].refusal
+            or "it is not modelled in this mode, or with these operands"
+        )
+
+    def register_name(self, number: int) -> str:
+        return register_name(number)
+
+    def wait_text(self, counts: int) -> str:
+        waits = zip(COUNTER_NAMES, counts.to_bytes(2, "little"), COUNTER_LIMITS, strict=True)
+        return " ".join(["s_waitcnt", *(f"{name}({count})" for name, count, limit in waits if count < limit)])

@@ -1,0 +1,92 @@
+"""Gathers events into faults. One missing barrier or wait shows at many pairs of instructions."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Final
+
+from drywarp.emulator.driver.attempt import Seen
+from drywarp.emulator.engine.events import Cause
+from drywarp.emulator.engine.state import ATOMIC, READ
+
+_RACES: Final = frozenset(cause for cause in Cause if Cause.NO_BARRIER <= cause < Cause.COHERENT_WITH_ATOMIC)
+_SILENT: Final = frozenset({Cause.COHERENT_WITH_ATOMIC, Cause.POLLS, Cause.SEEDS_COMPARE})
+# One instruction between the two sides mends these.
+_GAPS: Final = {
+    Cause.NO_BARRIER: "barrier",
+    Cause.IN_FLIGHT_AT_BARRIER: "wait before the barrier",
+    Cause.COPY_IN_FLIGHT: "wait for the copy",
+    Cause.COPY_OVERTAKES: "wait before the copy",
+    Cause.READ_IN_FLIGHT: "wait",
+    Cause.WRITE_IN_FLIGHT: "wait",
+}
+
+
+def races(events: Sequence[Seen]) -> list[Seen]:
+    """The first guess of a compare-and-swap loop is a plain load, but the loop checks it, so it is no race."""
+    guesses = {seen.first.instruction for seen in events if seen.cause is Cause.SEEDS_COMPARE}
+
+    def is_guess(seen: Seen) -> bool:
+        sides = ((seen.first, seen.second), (seen.second, seen.first))
+        return any(a.action == READ and a.instruction in guesses and b.action == ATOMIC for a, b in sides)
+
+    return [seen for seen in events if seen.cause in _RACES and not is_guess(seen)]
+
+
+def faults(events: Sequence[Seen], likeness: Callable[[Seen], Hashable]) -> list[list[Seen]]:
+    """Events of one `likeness` are one fault in any case. Each list starts with the event to show."""
+    racing = races(events)
+    # A read that races with a write may come first by chance (B4).
+    excused = {party.instruction for seen in racing if seen.is_shared for party in (seen.first, seen.second)}
+    others = [
+        seen
+        for seen in events
+        if seen.cause not in _RACES | _SILENT
+        and not (seen.cause is Cause.UNWRITTEN_SHARED and seen.first.instruction in excused)
+    ]
+    families: dict[Hashable, list[Seen]] = {}
+    for seen in (*racing, *others):
+        families.setdefault((_GAPS.get(seen.cause, seen.cause), seen.is_shared), []).append(seen)
+    return [fault for family in families.values() for fault in _joined(family, likeness)]
+
+
+def _joined(family: list[Seen], likeness: Callable[[Seen], Hashable]) -> Iterable[list[Seen]]:
+    parents = list(range(len(family)))
+
+    def root(number: int) -> int:
+        while parents[number] != number:
+            parents[number] = parents[parents[number]]
+            number = parents[number]
+        return number
+
+    firsts: dict[Hashable, int] = {}
+    for number, (seen, gap) in enumerate(zip(family, _gaps(family), strict=True)):
+        for tie in (("first", seen.first.instruction, _wraps(seen)), ("alike", likeness(seen)), gap):
+            parents[root(number)] = root(firsts.setdefault(tie, number))
+    groups: dict[int, list[Seen]] = {}
+    for number, seen in enumerate(family):
+        groups.setdefault(root(number), []).append(seen)
+    return (sorted(group, key=_showing_order) for group in groups.values())
+
+
+def _wraps(seen: Seen) -> bool:
+    """The second side comes on a later trip of a loop."""
+    return seen.first.instruction > seen.second.instruction
+
+
+def _gaps(family: list[Seen]) -> list[Hashable]:
+    """For each event, a place at which one instruction would part its sides. They are as few as can be."""
+    if family[0].cause not in _GAPS:
+        return [("second", seen.second.instruction) for seen in family]
+    gaps: dict[int, Hashable] = {}
+    last = {False: -1, True: -1}
+    spans = [sorted((seen.first.instruction, seen.second.instruction)) for seen in family]
+    for number in sorted(range(len(family)), key=lambda each: spans[each][1]):
+        (start, end), wraps = spans[number], _wraps(family[number])
+        if start >= last[wraps]:
+            last[wraps] = end
+        gaps[number] = ("gap", last[wraps], wraps)
+    return [gaps[number] for number in range(len(family))]
+
+
+def _showing_order(seen: Seen) -> tuple[int, ...]:
+    first, second = seen.first.instruction, seen.second.instruction
+    return (seen.distance, _wraps(seen), second, -first)

@@ -1,0 +1,150 @@
+"""Runs a launch until its verdict is known.
+
+One serial schedule defines values and findings. The first attempt assumes that it will be easy: no buffer is
+both read and written, workgroups are independent and can share out among threads, and no flag orders
+anything. Each assumption that fails undoes the attempt, and the next goes without it.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from typing import Final, NamedTuple
+
+from msgspec.structs import replace
+
+from drywarp.emulator.driver.attempt import Attempt, Result, Seen, Way, event_key
+from drywarp.emulator.driver.faults import races
+from drywarp.emulator.driver.task import Task
+from drywarp.emulator.engine import state
+from drywarp.emulator.engine.events import Cause
+from drywarp.emulator.memory import Memory
+from drywarp.emulator.options import Options
+from drywarp.system.cores import usable_cores
+
+# NaN and -1; huge and positive; huge and negative; about 1 as a float of any width, with the lowest bit set.
+_FILLERS: Final = (-1, 0x7B7B_7B7B_7B7B_7B7B, -0x0505_0505_0505_0506, 0x3F01_3F01_3F01_3F01)
+_MOST_PROBED: Final = 8  # instructions that are tried one by one
+
+
+class Verdict(NamedTuple):
+    result: Result
+    harmful_reads: frozenset[int]  # instructions whose reads of unwritten memory change what the kernel does
+
+
+def run_launch(task: Task, memory: Memory, options: Options) -> Verdict:
+    """Memory is left as the last attempt leaves it, or as it was if there is an exception."""
+    return _Search(task, memory, options).run()
+
+
+class _Search:
+    def __init__(self, task: Task, memory: Memory, options: Options) -> None:
+        self._task, self._buffers = task, tuple(memory.buffers)
+        self._written: set[int] = set()
+        self._marks = bytearray(task.marks)
+        self._way = Way(
+            threads=options.threads or usable_cores(),
+            budget=options.max_instructions,
+            checks=options.checks,
+            reverse=options.reverse,
+            late_loads=options.late_loads,
+            speculates=options.checks and not options.reverse and math.prod(task.grid) > 1,
+        )
+
+    def run(self) -> Verdict:
+        with self._settled() as (attempt, result):
+            has_doubts = races(result.events) or result.used_hand_offs or _unwritten_reads(result)
+            if not has_doubts or not self._way.checks:
+                return Verdict(result, frozenset())
+            attempt.undo()
+        if races(result.events) and self._task.has_loops and self._learn_polls(result):
+            with self._settled() as (attempt, result):
+                attempt.undo()
+        # Which wave reaches a flag first is chance, and so is the order that it gives.
+        reversed_events = self._trial(result, reverse=True).events if result.used_hand_offs else []
+        harmful = self._harmful_reads(result)
+        with self._settled() as (_, result):
+            known = set(map(event_key, result.events))
+            result.events.extend(seen for seen in races(reversed_events) if event_key(seen) not in known)
+            return Verdict(result, harmful)
+
+    @contextlib.contextmanager
+    def _attempt(self, way: Way, marks: bytes) -> Iterator[tuple[Attempt, Result]]:
+        with contextlib.closing(Attempt(self._task, self._buffers, self._written, marks, way)) as attempt:
+            try:
+                yield attempt, attempt.run()
+            except BaseException:
+                attempt.undo()
+                raise
+
+    @contextlib.contextmanager
+    def _settled(self) -> Iterator[tuple[Attempt, Result]]:
+        while True:
+            with self._attempt(self._way, bytes(self._marks)) as (attempt, result):
+                if not self._drop_assumption(result):
+                    yield attempt, result
+                    return
+                attempt.undo()
+
+    def _drop_assumption(self, result: Result) -> bool:
+        if result.stop == state.NEEDS_HAND_OFFS:
+            self._way = replace(self._way, follows_hand_offs=True)
+        elif result.stop == state.NEEDS_CODE and self._task.add_code(result.stop_address):
+            self._marks = bytearray(self._task.marks)
+        elif result.stop not in (state.FINISHED, state.NEEDS_TRACKING) and self._way.speculates:
+            self._way = replace(self._way, speculates=False)
+        else:
+            return result.stop == state.NEEDS_TRACKING
+        return True
+
+    def _trial(self, usual: Result, marks: bytes = b"", **changes: int) -> Result:
+        """Another run, which leaves no trace, and cannot take much longer than the usual one."""
+        budget = 4 * int(usual.counts.sum()) + 1_000_000
+        way = replace(self._way, speculates=False, budget=budget, **changes)
+        while True:
+            with self._attempt(way, marks or bytes(self._marks)) as (attempt, result):
+                attempt.undo()
+            if result.stop != state.NEEDS_TRACKING:
+                return result
+
+    def _learn_polls(self, usual: Result) -> bool:
+        """Unoptimised code hides its polls, but in one order or the other a wave is seen to wait in them."""
+        events = (*usual.events, *self._trial(usual, reverse=True, checks=False).events)
+        polls = {seen.first.instruction for seen in events if seen.cause is Cause.POLLS}
+        new = [index for index in polls if not self._marks[index] & state.FLAG]
+        for index in new:
+            self._marks[index] |= state.FLAG | state.ACQUIRES
+        return bool(new)
+
+    def _harmful_reads(self, usual: Result) -> frozenset[int]:
+        """A read is harmful if other leftovers lead to other stores, addresses or branches."""
+        suspects = _unwritten_reads(usual)
+        if not suspects:
+            return frozenset()
+        plain = self._behaviour(usual, [], 0)
+
+        def matter(reads: list[int]) -> bool:
+            return any(self._behaviour(usual, reads, filler) != plain for filler in _FILLERS)
+
+        if not matter(suspects):
+            return frozenset()
+        culprits = [each for each in suspects if matter([each])] if 1 < len(suspects) <= _MOST_PROBED else []
+        return frozenset(culprits or suspects)
+
+    def _behaviour(self, usual: Result, reads: list[int], filler: int) -> tuple[int, bytes]:
+        marks = bytearray(self._marks)
+        for index in reads:
+            marks[index] |= state.PROBED
+        result = self._trial(usual, bytes(marks), checks=False, probes=True, filler=filler)
+        return result.digest, result.counts.tobytes()
+
+
+def _unwritten_reads(result: Result) -> list[int]:
+    """Less those that race with a write: the race is the fault (B4)."""
+    racing = {
+        party.instruction
+        for seen in races(result.events)
+        if seen.is_shared
+        for party in (seen.first, seen.second)
+    }
+    unwritten: list[Seen] = [seen for seen in result.events if seen.cause is Cause.UNWRITTEN_SHARED]
+    return [seen.first.instruction for seen in unwritten if seen.first.instruction not in racing]

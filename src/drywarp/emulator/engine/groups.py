@@ -1,0 +1,168 @@
+"""The life of one workgroup: its memory, its barriers, and the turns of its waves."""
+
+from typing import Final
+
+from drywarp.emulator.engine.hand_offs import share_clocks
+from drywarp.emulator.engine.lines import LINE, discard_history
+from drywarp.emulator.engine.shared_log import close_interval
+from drywarp.emulator.engine.spinning import memory_version
+from drywarp.emulator.engine.state import (
+    AT_BARRIER,
+    ENDED,
+    ISSUED,
+    LOCAL_RETIRED,
+    MOST_WAVES,
+    PAUSED,
+    READY,
+    RUNNING,
+    VECTOR_RETIRED,
+    YIELDED,
+    Group,
+    Launch,
+    Wave,
+    Worker,
+)
+from drywarp.emulator.engine.vectors import discard, zeros
+from drywarp.emulator.native.bare import at, call, free, inlined, items_at, longs_at, memset, native, size_of
+
+_TURN: Final = 1 << 22  # instructions, after which a wave lets others run even if it does not seem to wait
+
+
+@inlined
+def _aligned(size: int) -> int:
+    return size + -size % LINE
+
+
+@native
+def new_group(worker: Worker) -> Group:
+    """One block of memory holds it all. Null if there is none."""
+    launch = worker.launch
+    machine_size = _aligned(launch.machine_size)
+    wave_size = machine_size + _aligned(launch.lanes * launch.private_size + 4)
+    waves_size, shared_size = _aligned(launch.waves_per_group * size_of(Wave)), _aligned(launch.shared_size)
+    written_size = _aligned(shared_size // 8)
+    rest = waves_size + shared_size + written_size + launch.waves_per_group * wave_size
+    group = at(Group, zeros(worker, size_of(Group) + LINE + rest))
+    if group.address:
+        group.waves = items_at(Wave, _aligned(group.address + size_of(Group)))
+        group.shared = group.waves.address + waves_size
+        group.written = longs_at(group.shared + shared_size)
+        for index in range(launch.waves_per_group):
+            group.waves[index].machine = group.written.address + written_size + index * wave_size
+            group.waves[index].private = group.waves[index].machine + machine_size
+    return group
+
+
+@native
+def discard_group(group: Group) -> None:
+    discard(group.log)
+    discard_history(group.history)
+    free(group.address)
+
+
+@native
+def start_group(worker: Worker, group: Group, number: int) -> None:
+    launch = worker.launch
+    group.number, group.turn_left, group.round_version = number, _TURN, -1
+    group.cursor = group.has_yielded = group.log.count = 0
+    memset(group.written.address, 0, _aligned(launch.shared_size) // 8)
+    memset(group.shared, 0, launch.shared_size)
+    memset(group.known.address, 0, 4 * (ISSUED + 1) * MOST_WAVES)
+    for index in range(launch.waves_per_group):
+        wave = group.waves[index]
+        machine, private = wave.machine, wave.private
+        for lane in range(launch.lanes if wave.private_used else 0):
+            memset(private + lane * launch.private_size, 0, wave.private_used)
+        memset(wave.address, 0, size_of(Wave))
+        wave.launch, wave.worker, wave.group, wave.machine, wave.private = (
+            launch,
+            worker,
+            group,
+            machine,
+            private,
+        )
+        wave.index, wave.actor, wave.stuck_at = index, number * MOST_WAVES + index, -1
+        wave.state = call(launch.start_wave, wave.address, 0, 0)
+
+
+@inlined
+def _is_parked(wave: Wave) -> bool:
+    return wave.stuck_at == memory_version(wave) and not wave.stuck_with_barrier
+
+
+@native
+def run_group(worker: Worker, group: Group) -> int:
+    """Until it has ENDED, or has YIELDED because it waits for another, or the worker is PAUSED."""
+    launch, count = worker.launch, worker.launch.waves_per_group
+    while True:
+        while group.cursor < count:
+            wave = group.waves[count - 1 - group.cursor if launch.reverse else group.cursor]
+            if wave.state == READY and _is_parked(wave):
+                group.has_yielded = 1
+            elif wave.state == READY and not _take_turn(worker, group, wave):
+                return PAUSED
+            group.cursor, group.turn_left = group.cursor + 1, _TURN
+
+        ready = waiting = 0
+        for index in range(count):
+            ready += group.waves[index].state == READY
+            waiting += group.waves[index].state == AT_BARRIER
+        if not ready and not waiting:
+            close_interval(worker, group)
+            return ENDED
+        if not ready:
+            _pass_barrier(worker, group)
+        version = worker.version + group.version
+        is_idle = group.has_yielded and version == group.round_version
+        group.cursor, group.has_yielded, group.round_version = 0, 0, version
+        if is_idle:
+            return YIELDED
+
+
+@inlined
+def _take_turn(worker: Worker, group: Group, wave: Wave) -> bool:
+    """False if the turn is not over."""
+    if worker.fuel <= 0 or worker.stop != RUNNING:
+        return False
+    before = wave.executed
+    state = call(worker.launch.run_wave, wave.address, min(worker.fuel, group.turn_left), 0)
+    worker.fuel -= wave.executed - before
+    group.turn_left -= wave.executed - before
+    if state == PAUSED and group.turn_left > 0:
+        return False
+    if state == ENDED:  # what it did is ordered before the next barrier (W4)
+        wave.retired[VECTOR_RETIRED] = wave.retired[LOCAL_RETIRED] = wave.time
+    if state in (ENDED, AT_BARRIER):
+        wave.state = state
+    else:
+        group.has_yielded = 1
+    return True
+
+
+@native
+def _pass_barrier(worker: Worker, group: Group) -> None:
+    close_interval(worker, group)
+    for index in range(worker.launch.waves_per_group):
+        wave = group.waves[index]
+        group.known[ISSUED * MOST_WAVES + index] = wave.time
+        group.known[VECTOR_RETIRED * MOST_WAVES + index] = wave.retired[VECTOR_RETIRED]
+        group.known[LOCAL_RETIRED * MOST_WAVES + index] = wave.retired[LOCAL_RETIRED]
+        if wave.state == AT_BARRIER:
+            wave.state = READY
+            wave.trip_barriers += 1
+    if worker.launch.follows_hand_offs:
+        share_clocks(worker.launch, group)
+
+
+@native
+def is_blocked(launch: Launch, group: Group) -> bool:
+    """It can do nothing new until another workgroup changes memory."""
+    has_parked = has_unproven = False
+    for index in range(launch.waves_per_group):
+        wave = group.waves[index]
+        is_stuck = wave.stuck_at == memory_version(wave)
+        if wave.state == READY and not is_stuck:
+            return False
+        has_parked |= wave.state == READY and _is_parked(wave)
+        has_unproven |= wave.state == AT_BARRIER and not is_stuck
+    return has_parked or not has_unproven

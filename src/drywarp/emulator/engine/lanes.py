@@ -1,0 +1,196 @@
+"""Moves each active lane's data between registers and host memory. The places are known to be valid."""
+
+from drywarp.emulator.engine.events import Cause
+from drywarp.emulator.engine.lines import MIX
+from drywarp.emulator.engine.reporting import event_for, set_side
+from drywarp.emulator.engine.state import READ, WRITE, Access, Touch, Wave
+from drywarp.emulator.native.bare import bytes_at, call, halves_at, inlined, lowest_bit, native, words_at
+from drywarp.emulator.native.structs import Pointer
+
+
+@inlined
+def every_lane(lanes: int) -> int:
+    return (2 << lanes - 1) - 1
+
+
+@inlined
+def bounds(access: Access, places: Pointer[int], mask: int) -> tuple[int, int]:
+    """The lowest and the highest place."""
+    low = high = places[lowest_bit(mask)]
+    if mask == every_lane(access.lanes):
+        for lane in range(access.lanes):
+            low, high = min(low, places[lane]), max(high, places[lane])
+    else:
+        while mask:
+            low, high = min(low, places[lowest_bit(mask)]), max(high, places[lowest_bit(mask)])
+            mask &= mask - 1
+    return low, high
+
+
+@inlined
+def _read(address: int, size: int) -> int:
+    """A word at most."""
+    return words_at(address)[0] if size >= 4 else halves_at(address)[0] if size == 2 else bytes_at(address)[0]
+
+
+@inlined
+def _write(address: int, size: int, value: int) -> None:
+    if size >= 4:
+        words_at(address)[0] = value
+    elif size == 2:
+        halves_at(address)[0] = value
+    else:
+        bytes_at(address)[0] = value
+
+
+@inlined
+def _deliver(access: Access, lane: int, value: int) -> None:
+    """Widens a byte or a half into its register."""
+    site, sign = access.site, access.site.is_signed << 8 * access.size - 1
+    value = (value ^ sign) - sign << site.shift
+    access.target[lane] = value & site.result_bits | access.target[lane] & site.kept_bits
+
+
+@inlined
+def _stored(access: Access, word: int, lane: int) -> int:
+    value = access.source[word * access.lanes + lane]
+    return value if access.size >= 4 else value >> access.site.shift & (1 << 8 * access.size) - 1
+
+
+@native
+def load(access: Access, base: int, places: Pointer[int], mask: int) -> None:
+    lanes, size, target = access.lanes, access.size, access.target
+    if size >= 4 and mask == every_lane(lanes):
+        for word in range(size // 4):
+            row, start = words_at(target.address + 4 * word * lanes), base + 4 * word
+            for lane in range(lanes):
+                row[lane] = words_at(start + places[lane])[0]
+        return
+    while mask:
+        lane, mask = lowest_bit(mask), mask & mask - 1
+        if size < 4:
+            _deliver(access, lane, _read(base + places[lane], size))
+        for word in range(size // 4):
+            target[word * lanes + lane] = words_at(base + places[lane])[word]
+
+
+@native
+def load_zeros(access: Access, mask: int) -> None:
+    """The result of an access that reaches no memory."""
+    if access.site.action != READ and not access.site.returns:
+        return
+    while mask:
+        lane, mask = lowest_bit(mask), mask & mask - 1
+        if access.size < 4:
+            _deliver(access, lane, 0)
+        for word in range(access.size // 4):
+            access.target[word * access.lanes + lane] = 0
+
+
+@native
+def store(access: Access, base: int, places: Pointer[int], mask: int, flips: Pointer[int]) -> bool:
+    """True if memory changed."""
+    lanes, size, changes = access.lanes, access.size, 0
+    for word in range((size + 3) // 4):
+        start = base + 4 * word
+        if size >= 4 and mask == every_lane(lanes):
+            row = words_at(access.source.address + 4 * word * lanes)
+            for lane in range(lanes):
+                place, value = words_at(start + places[lane]), row[lane]
+                flip = place[0] ^ value
+                place[0], flips[4 * lane + word], changes = value, flip, changes | flip
+            continue
+        left = mask
+        while left:
+            lane, left = lowest_bit(left), left & left - 1
+            value = _stored(access, word, lane)
+            flip = _read(start + places[lane], size) ^ value
+            _write(start + places[lane], size, value)
+            flips[4 * lane + word], changes = flip, changes | flip
+    return changes != 0
+
+
+@inlined
+def _wide(rows: Pointer[int], access: Access, lane: int) -> int:
+    return rows[lane] | rows[access.lanes + lane] << 32 if access.size == 8 else rows[lane]
+
+
+@native
+def update(access: Access, base: int, places: Pointer[int], mask: int) -> bool:
+    """An atomic, lane after lane. True if memory changed."""
+    site, size, changes = access.site, access.size, 0
+    while mask:
+        lane, mask = lowest_bit(mask), mask & mask - 1
+        address = base + places[lane]
+        old = _read(address, size) | (_read(address + 4, 4) << 32 if size == 8 else 0)
+        new = call(
+            site.combine, old, _wide(access.source, access, lane), _wide(access.second_source, access, lane)
+        )
+        for word in range((size + 3) // 4):
+            _write(address + 4 * word, size, new >> 32 * word)
+            changes |= _read(address + 4 * word, size) ^ old >> 32 * word & 0xFFFFFFFF
+            if site.returns:
+                access.target[word * access.lanes + lane] = old >> 32 * word
+    return changes != 0
+
+
+@native
+def transfer(access: Access, base: int, places: Pointer[int], mask: int, flips: Pointer[int]) -> bool:
+    """True if memory changed."""
+    if access.site.action == READ:
+        load(access, base, places, mask)
+        return False
+    if access.site.action == WRITE:
+        return store(access, base, places, mask, flips)
+    return update(access, base, places, mask)
+
+
+@inlined
+def describe(touch: Touch, wave: Wave, access: Access, mask: int, is_shared: int) -> None:
+    touch.wave, touch.site, touch.time, touch.mask, touch.size = (
+        wave,
+        access.site,
+        wave.time,
+        mask,
+        access.size,
+    )
+    touch.is_shared, touch.is_entered, touch.is_checked = is_shared, 0, 0
+    touch.retired[0], touch.retired[1] = wave.retired[0], wave.retired[1]
+
+
+@native
+def check_clash(
+    wave: Wave, access: Access, base: int, places: Pointer[int], mask: int, is_shared: int
+) -> None:
+    """After a store: a lane whose value is not there was overwritten by another lane."""
+    size, descents = access.size, 0
+    for lane in range(1, access.lanes):
+        descents |= places[lane] < places[lane - 1] + size
+    left = mask if descents else 0
+    while left:
+        lane, left = lowest_bit(left), left & left - 1
+        for word in range((size + 3) // 4):
+            if _read(base + places[lane] + 4 * word, size) == _stored(access, word, lane):
+                continue
+            event = event_for(
+                wave.worker, Cause.LANES_CLASH.value, access.site.index, access.site.index, is_shared
+            )
+            if not event.count:
+                event.place = places[lane]
+                set_side(event.first, access.site, wave.actor, lane)
+                for other in range(access.lanes):
+                    if other != lane and mask >> other & 1 and abs(places[other] - places[lane]) < size:
+                        set_side(event.second, access.site, wave.actor, other)
+            event.count += 1
+            break
+
+
+@native
+def add_to_digest(wave: Wave, access: Access, places: Pointer[int], mask: int, with_data: bool) -> None:
+    digest = wave.worker.digest
+    while mask:
+        lane, mask = lowest_bit(mask), mask & mask - 1
+        digest = (digest ^ digest >> 29 ^ places[lane]) * MIX
+        for word in range((access.size + 3) // 4 if with_data else 0):
+            digest = (digest ^ digest >> 29 ^ _stored(access, word, lane)) * MIX
+    wave.worker.digest = digest

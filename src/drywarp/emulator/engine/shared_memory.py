@@ -1,0 +1,104 @@
+"""Accesses to a workgroup's shared memory, and to a lane's private memory."""
+
+from drywarp.emulator.engine.events import Cause
+from drywarp.emulator.engine.lanes import add_to_digest, bounds, check_clash, describe, load_zeros, transfer
+from drywarp.emulator.engine.lines import LINE, byte_mask
+from drywarp.emulator.engine.reporting import report_access
+from drywarp.emulator.engine.shared_log import check_log_now, next_touch
+from drywarp.emulator.engine.spinning import note_load
+from drywarp.emulator.engine.state import MOST_LANES, PROBED, READ, WRITE, Access, Group, Wave
+from drywarp.emulator.native.bare import bytes_at, inlined, lowest_bit, memmove, native
+
+
+@native
+def access_shared(wave: Wave, access: Access, mask: int) -> None:
+    if not mask:
+        return
+    launch, group, offsets, action = wave.launch, wave.group, access.offsets, access.site.action
+    if launch.probes:
+        add_to_digest(wave, access, offsets, mask, False)
+    low, high = bounds(access, offsets, mask)
+    if high + access.size > launch.shared_size:
+        mask = _inside(wave, access, mask, launch.shared_size, Cause.OUTSIDE_SHARED.value)
+        if not mask:
+            return
+        low, high = bounds(access, offsets, mask)
+    if action != WRITE:
+        note_load(wave, access.site, lowest_bit(mask), offsets[lowest_bit(mask)], 1)
+    if not _is_written(group, low, high + access.size):
+        _meet_unwritten(wave, access, mask)
+
+    touch = next_touch(wave.worker, group) if launch.checks else wave.worker.touch
+    group.version += transfer(access, group.shared, offsets, mask, touch.flips)
+    if launch.checks:
+        if action == WRITE:
+            check_clash(wave, access, group.shared, offsets, mask, 1)
+        describe(touch, wave, access, mask, 1)
+        touch.low, touch.end = low, high + access.size
+        memmove(touch.offsets.address, offsets.address, 4 * MOST_LANES)
+        if launch.follows_hand_offs:  # the wave's clock may change before the next barrier
+            check_log_now(group)
+
+
+@native
+def access_private(wave: Wave, access: Access, mask: int) -> None:
+    if not mask:
+        return
+    size, offsets = wave.launch.private_size, access.offsets
+    if wave.launch.probes:
+        add_to_digest(wave, access, offsets, mask, False)
+    end = bounds(access, offsets, mask)[1] + access.size
+    if end > size:
+        mask, end = _inside(wave, access, mask, size, Cause.OUTSIDE_PRIVATE.value), size
+    if access.site.action != READ:
+        wave.private_used = max(wave.private_used, end)
+    for lane in range(access.lanes):
+        access.addresses[lane] = lane * size + offsets[lane]
+    transfer(access, wave.private, access.addresses, mask, wave.worker.touch.flips)
+
+
+@native
+def _inside(wave: Wave, access: Access, mask: int, size: int, cause: int) -> int:
+    """The lanes that stay inside. The others read 0, and write nothing (B3)."""
+    for lane in range(access.lanes):
+        if mask >> lane & 1 and access.offsets[lane] + access.size > size:
+            report_access(wave, cause, access.site, lane, access.offsets[lane], 0)
+            load_zeros(access, 1 << lane)
+            mask &= ~(1 << lane)
+    return mask
+
+
+@inlined
+def _is_written(group: Group, low: int, end: int) -> bool:
+    """Of the whole lines that hold those bytes."""
+    written = -1
+    for line in range(low // LINE, (end - 1) // LINE + 1):
+        written &= group.written[line]
+    return written == -1
+
+
+@native
+def _meet_unwritten(wave: Wave, access: Access, mask: int) -> None:
+    """Reports reads of bytes that nothing wrote (B4), and notes writes."""
+    written, action, size = wave.group.written, access.site.action, access.size
+    while mask:
+        lane, mask = lowest_bit(mask), mask & mask - 1
+        offset = access.offsets[lane]
+        line = offset >> 6
+        while line * LINE < offset + size:
+            unwritten = byte_mask(offset - line * LINE, offset + size - line * LINE) & ~written[line]
+            if unwritten and action != WRITE:
+                _read_unwritten(wave, access, lane, line * LINE, unwritten)
+            if action != READ:
+                written[line] |= unwritten
+            line += 1
+
+
+@native
+def _read_unwritten(wave: Wave, access: Access, lane: int, start: int, unwritten: int) -> None:
+    launch = wave.launch
+    report_access(wave, Cause.UNWRITTEN_SHARED.value, access.site, lane, start + lowest_bit(unwritten), 1)
+    filler = launch.filler if launch.marks[access.site.index] & PROBED else 0
+    while unwritten:
+        byte, unwritten = lowest_bit(unwritten), unwritten & unwritten - 1
+        bytes_at(wave.group.shared)[start + byte] = filler >> 8 * (byte % 8)

@@ -1,0 +1,100 @@
+"""Finds the loads that read a flag, from the code alone: if the writer runs first, no poll is seen to repeat."""
+
+from collections.abc import Iterator, Sequence
+from typing import Final, NamedTuple
+
+from drywarp.emulator.engine.state import ACQUIRES, FLAG
+
+_REACH: Final = 256  # instructions through which a value is followed
+_PEELED: Final = 48  # the most instructions between a loop's peeled first load and the loop's own
+
+
+class Flow(NamedTuple):
+    """An instruction's place in the flow of values and of control. Registers are bits."""
+
+    reads: int
+    writes: int
+    successors: tuple[int, ...]
+    decides: bool = False  # what it reads chooses where the wave goes, or which lanes do
+    load: str | None = None  # if it gives a value from shared or global memory: its text, less registers
+    is_atomic: bool = False
+    is_coherent: bool = False
+    is_shared: bool = False
+    has_effect: bool = False  # a store, an atomic or a barrier
+
+
+def flag_marks(code: Sequence[Flow]) -> bytearray:
+    """`Launch.marks` for each instruction."""
+    loops = sorted(
+        (
+            range(target, index + 1)
+            for index, flow in enumerate(code)
+            for target in flow.successors
+            if target <= index
+        ),
+        key=len,
+    )
+    is_quiet = {
+        loop: not any(code[index].has_effect and not code[index].load for index in loop) for loop in loops
+    }
+    marks = bytearray(len(code))
+    for index in reversed(range(len(code))):
+        flow = code[index]
+        if not flow.load:
+            continue
+        loop = next((loop for loop in loops if index in loop), None)
+        is_strong = flow.is_coherent or flow.is_atomic
+        if loop and (is_strong or is_quiet[loop]) and _polls(code, index, loop):
+            marks[index] = FLAG | ACQUIRES
+        elif flow.is_atomic:
+            # A counter in shared memory usually just hands out slots, and must not hide a missing barrier.
+            marks[index] = ACQUIRES * (not flow.is_shared or (not loop and _decides(code, index)))
+        elif flow.is_coherent or _precedes_poll(code, marks, index):
+            marks[index] = (FLAG | ACQUIRES) * _decides(code, index)
+    return marks
+
+
+def _polls(code: Sequence[Flow], load: int, loop: range) -> bool:
+    """It reads the same place on each trip, and what it reads decides whether there is another."""
+    varying = 0
+    for index in loop:
+        varying |= code[index].writes
+    steady_loads = set()
+    for index in loop:
+        flow = code[index]
+        if flow.load and not flow.reads & varying:
+            steady_loads.add(index)
+        varying = varying | flow.writes if flow.load or flow.reads & varying else varying & ~flow.writes
+    is_strong = code[load].is_coherent or code[load].is_atomic
+    does_work = any(code[index].load and index not in steady_loads for index in loop)
+    if load not in steady_loads or (does_work and not is_strong):
+        return False
+    leaves = (each for each in _decisions(code, load) if each in loop and len(code[each].successors) > 1)
+    return any(not all(target in loop for target in code[each].successors) for each in leaves)
+
+
+def _precedes_poll(code: Sequence[Flow], marks: bytearray, load: int) -> bool:
+    later = range(load + 1, min(load + _PEELED, len(code)))
+    return any(marks[index] & FLAG and code[index].load == code[load].load for index in later)
+
+
+def _decisions(code: Sequence[Flow], load: int) -> Iterator[int]:
+    """The instructions that decide something by the loaded value."""
+    waiting = [(index, code[load].writes) for index in code[load].successors]
+    seen: dict[int, int] = {}
+    while waiting and len(seen) < _REACH:
+        index, carriers = waiting.pop(0)
+        if not carriers & ~seen.get(index, 0):
+            continue
+        seen[index] = seen.get(index, 0) | carriers
+        flow = code[index]
+        if flow.decides and flow.reads & carriers:
+            yield index
+        carriers = (
+            carriers | flow.writes if flow.reads & carriers and not flow.load else carriers & ~flow.writes
+        )
+        waiting += [(following, carriers) for following in flow.successors]
+
+
+def _decides(code: Sequence[Flow], load: int) -> bool:
+    return next(_decisions(code, load), None) is not None
