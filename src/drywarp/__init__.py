@@ -25,6 +25,8 @@ _HOMES: Final = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "triton":
+        return importlib.import_module(f"{__name__}.triton")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -66,14 +66,16 @@ class Arguments:
             given = "a pointer" if value is None or self._array_offsets[-1:] == [parameter.offset] else None
             raise DrywarpError(
                 f"{name} of {self._kernel} has {counted(parameter.size, 'byte')},"
-                f" and got {given or f'a {type(value).__name__}'} of {len(data)}",
+                f" and got {given or type(value).__name__} of {len(data)}",
                 hint="check the order and the types of the arguments",
             )
         self._data += bytes(max(parameter.offset + parameter.size - len(self._data), 0))
         self._data[parameter.offset : parameter.offset + parameter.size] = data
 
     def _encode(self, parameter: Parameter, name: str, value: Any) -> bytes:
-        if isinstance(value, np.generic):  # before the numbers, since a float64 is also a float
+        if isinstance(value, np.generic) and not isinstance(
+            value, str
+        ):  # before the numbers, since a float64 is also a float
             return value.tobytes()
         if isinstance(value, int | float):
             return self._number(value, parameter.size, name)

@@ -26,6 +26,8 @@ class HostArray(NamedTuple):
 
 def host_array(value: Any, name: str) -> HostArray | None:
     """None if the value is no array of any kind."""
+    if isinstance(value, str):  # NumPy's has a buffer
+        return None
     if not isinstance(value, np.ndarray):
         try:
             if hasattr(value, "__dlpack__"):
@@ -47,6 +49,13 @@ def host_array(value: Any, name: str) -> HostArray | None:
     interface = value.__array_interface__
     address, read_only = interface["data"]
     return _span(address, value.shape, interface["strides"], value.itemsize, not read_only, value, name)
+
+
+def required_array(value: Any, name: str) -> HostArray:
+    array = host_array(value, name)
+    if not array:
+        raise DrywarpError(f"a {type(value).__name__} has no address", hint="pass an array")
+    return array
 
 
 def _span(

@@ -10,7 +10,15 @@ from drywarp.api.arguments import Arguments
 from drywarp.api.device import Device
 from drywarp.api.report import Report, complete_report
 from drywarp.binary.region import CorruptError
-from drywarp.emulator.backend import DEFAULT_STACK, Extent, Geometry, LaunchError, Parameter, Program
+from drywarp.emulator.backend import (
+    DEFAULT_STACK,
+    Extent,
+    Geometry,
+    LaunchError,
+    Parameter,
+    Program,
+    Signature,
+)
 from drywarp.emulator.options import Options
 from drywarp.results.outcome import Outcome, incomplete
 from drywarp.system.errors import DrywarpError, MissingToolError
@@ -32,10 +40,11 @@ def conclude(outcome: Outcome) -> Report:
 class Kernel:
     def __init__(self, name: str, artifact: str, program: Program, device: Device) -> None:
         self.name = name  # the symbol
-        self._artifact, self._program, self._device = artifact, program, device
+        self.artifact, self.arch = artifact, program.arch
+        self._program, self._device = program, device
 
     def __repr__(self) -> str:
-        return f"<kernel {self.name} of {self._artifact}>"
+        return f"<kernel {self.name} of {self.artifact}>"
 
     @property
     def parameters(self) -> tuple[Parameter, ...] | None:
@@ -53,7 +62,7 @@ class Kernel:
         grid: Sizes | None = None,
         items: Sizes | None = None,
         shared: int = 0,
-        stack: int = DEFAULT_STACK,
+        stack: int | None = None,
         threads: int | None = None,
         max_instructions: int | None = None,
         checks: bool = True,
@@ -66,9 +75,9 @@ class Kernel:
         `grid` counts workgroups; `items` in its place counts work-items. `shared` is dynamic LDS, in bytes.
         If any argument goes by name, those that are left out are zero.
         """
-        options = Options(
-            threads=_positive(threads, "threads"),
-            max_instructions=_positive(max_instructions, "max_instructions"),
+        options = launch_options(
+            threads=threads,
+            max_instructions=max_instructions,
             checks=checks,
             reverse=reverse,
             late_loads=late_loads,
@@ -77,26 +86,42 @@ class Kernel:
         return conclude(self.run(values, named, shape, options))
 
     def run(
-        self, values: Sequence[Any], named: Mapping[str, Any], shape: Geometry, options: Options
+        self,
+        values: Sequence[Any],
+        named: Mapping[str, Any],
+        shape: Geometry,
+        options: Options,
+        *,
+        names: Sequence[str] = (),
     ) -> Outcome:
-        """As `launch`, but an incomplete launch is an outcome like any other."""
+        """As `launch`, but an incomplete launch is an outcome like any other. `names` rename parameters."""
         with self._device.lock:
             try:
-                signature = self._program.signature(self.name)
+                signature = _renamed(self._program.signature(self.name), names)
                 arguments = Arguments(self.name, signature, values, named, shape.shared)
                 packed = arguments.packed(self._device.lend(arguments.arrays))
                 return self._program.launch(
                     self.name, packed, replace(shape, shared=arguments.shared), options
                 )
             except CorruptError as error:
-                return incomplete(f"{self._artifact}: {error}")
+                return incomplete(f"{self.artifact}: {error}")
             except MissingToolError as error:
                 return incomplete(f"{error}: {error.hint}")
             finally:
                 self._device.take_back()
 
 
-def geometry(*, block: Sizes, grid: Sizes | None, items: Sizes | None, shared: int, stack: int) -> Geometry:
+def launch_options(*, threads: int | None, max_instructions: int | None, **switches: bool) -> Options:
+    return Options(
+        threads=_positive(threads, "threads"),
+        max_instructions=_positive(max_instructions, "max_instructions"),
+        **switches,
+    )
+
+
+def geometry(
+    *, block: Sizes, grid: Sizes | None, items: Sizes | None, shared: int, stack: int | None
+) -> Geometry:
     if (grid is None) == (items is None):
         raise DrywarpError(
             "a launch needs one of grid and items", hint="grid counts workgroups, items work-items"
@@ -109,8 +134,15 @@ def geometry(*, block: Sizes, grid: Sizes | None, items: Sizes | None, shared: i
         block=(x, y, z),
         dimensions=max(len(sizes), len(counts)),
         shared=_whole(shared, "shared"),
-        stack=_whole(stack, "stack"),
+        stack=DEFAULT_STACK if stack is None else _whole(stack, "stack"),
     )
+
+
+def _renamed(signature: Signature, names: Sequence[str]) -> Signature:
+    if not (names and signature.parameters):
+        return signature
+    first = (each._replace(name=name) for each, name in zip(signature.parameters, names, strict=False))
+    return signature._replace(parameters=(*first, *signature.parameters[len(names) :]))
 
 
 def _sizes(value: Any, what: str) -> list[int]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from drywarp.api.arrays import HostArray, host_array
+from drywarp.api.arrays import required_array
 from drywarp.api.device import Device
 from drywarp.api.kernel import Kernel, observers
 from drywarp.api.names import find_symbol
@@ -103,7 +103,7 @@ class Module(Mapping[str, Kernel]):
             symbol, unit = self._find(name, homes, "variable")
             with self._device.lock:
                 address, data = unit.program.variable(symbol)
-                self._device.alias(_array(data, name), address)
+                self._device.alias(required_array(data, name), address)
         except CorruptError as error:
             _give_up([f"{self.name}: {error}"])
         if len(data) % np.dtype(dtype).itemsize:
@@ -117,12 +117,12 @@ class Module(Mapping[str, Kernel]):
         Kernels can reach the array until it is released, and findings call it `name`.
         """
         with self._device.lock:
-            return self._device.keep(_array(array, name))
+            return self._device.keep(required_array(array, name))
 
     def release(self, array: Any) -> None:
         """Ends what `pointer` began. A kernel that still uses the address is out of bounds."""
         with self._device.lock:
-            self._device.release(_array(array, "array"))
+            self._device.release(required_array(array, "array"))
 
     def _find(self, name: str, homes: Mapping[str, list[_Unit]], noun: str) -> tuple[str, _Unit]:
         """Where translation units differ on a name, "name#2" is that of the second."""
@@ -152,13 +152,6 @@ def _preference(unit: _Unit) -> tuple[bool, ...]:
     """A file may hold the same source several times. A device runs with XNACK off and SRAM ECC on."""
     features = unit.code.arch.features
     return unit.code.arch.name.endswith("-generic"), "xnack+" in features, "sramecc-" in features
-
-
-def _array(value: Any, name: str) -> HostArray:
-    array = host_array(value, name)
-    if not array:
-        raise DrywarpError(f"a {type(value).__name__} has no address", hint="pass an array")
-    return array
 
 
 def _give_up(reasons: Sequence[str]) -> NoReturn:

@@ -24,7 +24,7 @@ class Incomplete(DrywarpError):
 
     def __init__(self, outcome: Outcome) -> None:
         super().__init__("; ".join(outcome.coverage.unchecked), hint="")
-        self.report = _report(outcome)
+        self.report = as_report(outcome)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Incomplete, (self.report,)
@@ -33,8 +33,8 @@ class Incomplete(DrywarpError):
 def complete_report(outcome: Outcome) -> Report:
     if outcome.status is Status.INCOMPLETE:
         raise Incomplete(outcome)
-    return _report(outcome)
+    return as_report(outcome)
 
 
-def _report(outcome: Outcome) -> Report:
+def as_report(outcome: Outcome) -> Report:
     return Report(findings=outcome.findings, coverage=outcome.coverage, examined=outcome.examined)

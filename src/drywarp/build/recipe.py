@@ -42,6 +42,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     folders: Folders
     backend: Backend = Backend.CPU
     archs: tuple[str, ...] = ()  # in their canonical spelling
+    unchecked: Mapping[str, str] = {}  # for each pattern of those that may go unchecked, the reason
     has_artifacts: bool = False
     options: Options = Options()
     variables: Mapping[str, str] = {}  # DRYWARP_*

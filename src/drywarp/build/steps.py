@@ -16,8 +16,9 @@ def run_step(recipe: Recipe, number: int, surroundings: Surroundings) -> StepRes
     if running.step.gpu and recipe.backend not in surroundings.gpus:
         reason = f"{running.title}: not run, since it needs a GPU and this machine has none"
         return StepResult(outcome=Outcome(coverage=Coverage(excused=(reason,))))
-    if running.step.emulate is not None or running.step.launch:
-        return StepResult(outcome=incomplete(f"{running.title}: not run, since this drywarp has no emulator"))
+    if running.step.emulate is not None:
+        reason = "not run, since this drywarp emulates single kernels only: use a `launch` step"
+        return StepResult(outcome=incomplete(f"{running.title}: {reason}"))
 
     stopped = True
     with suppress(StepStoppedError):
@@ -52,6 +53,10 @@ def _drive(running: RunningStep) -> None:
         from drywarp.build.shell import run_shell
 
         run_shell(running, step.run)
+    elif step.launch:
+        from drywarp.build.launch import run_launch
+
+        run_launch(running, step.launch)
     elif step.cmake:
         from drywarp.build.cmake.driver import run_cmake
 

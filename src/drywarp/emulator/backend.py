@@ -55,6 +55,8 @@ class DeviceVariable(NamedTuple):
 class Program(Protocol):
     """The code of one translation unit. It takes its place in memory when first used."""
 
+    arch: str  # as its findings spell it
+
     @property
     def kernels(self) -> Collection[str]: ...
 

@@ -30,6 +30,7 @@ class _NotEmulated:
     variables: Collection[str] = ()
 
     def __init__(self, code: GpuCode, device: Arch) -> None:
+        self.arch = str(code.arch)
         self.kernels: Collection[str] = [kernel.name for kernel in kernel_resources(code)]
         self._reason = f"the emulator runs {' and '.join(EMULATED_ARCHS)}, and this code is for {device.name}"
 

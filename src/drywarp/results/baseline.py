@@ -79,7 +79,10 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         entries = {
             entry.id: entry
             for entry in self.findings
-            if entry.kind is None or Scope(entry.kind, entry.artifact, entry.arch) not in outcome.examined
+            if entry.kind is None
+            or outcome.examined.isdisjoint(
+                Scope(entry.kind, entry.artifact, entry.arch, kernel) for kernel in (None, entry.kernel)
+            )
         }
         for finding in outcome.findings:
             if finding.severity is not Severity.NOTE:

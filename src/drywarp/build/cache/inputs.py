@@ -1,6 +1,7 @@
 """Everything but source files that can change what a recipe builds, as named digests."""
 
 import functools
+import importlib.util
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -20,6 +21,7 @@ from drywarp.build.variables import expand_all, expand_known, mentioned
 from drywarp.manifest.records import STATE_FOLDER
 from drywarp.manifest.steps import Step
 from drywarp.system.process import find_program
+from drywarp.toolchain.llvm import OVERRIDE, llvm_libraries
 
 _BUILD_VARIABLES: Final = re.compile(
     r"(?:C|CXX|CPP|LD|F|AS|CUDA|HIP)FLAGS|(?:C|C_INCLUDE_|CPLUS_INCLUDE_|LIBRARY_|LD_LIBRARY_|PKG_CONFIG_|PYTHON)PATH"
@@ -77,11 +79,18 @@ def describe(recipe: Recipe, *, has_gpu: bool) -> Inputs:
             "warnings": str(recipe.deny_warnings),
             "artifacts": str(recipe.has_artifacts),
             "drywarp": own_version("build"),
+            **({"emulator": _emulator(recipe, env)} if any(step.launch for step in recipe.steps) else {}),
         },
         Aspect.STEPS: {step_name(number): describe_step(step) for number, step in enumerate(recipe.steps, 1)},
         Aspect.NAMED_TOOLS: programs_on_path((word for word in words(recipe, env) if "/" not in word), env),
         Aspect.NAMED_VARIABLES: variable_digests(recipe, env, mentioned(*recipe.steps)),
     }
+
+
+def _emulator(recipe: Recipe, env: Mapping[str, str]) -> str:
+    """What a `launch` step's verdict depends on beyond its files: drywarp, its disassembler and its assembler."""
+    has_assembler = importlib.util.find_spec("ziglang") is not None
+    return digest(own_version(), llvm_libraries(), env.get(OVERRIDE), has_assembler, dict(recipe.unchecked))
 
 
 def variable_digests(recipe: Recipe, env: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:

@@ -74,7 +74,7 @@ class Kernarg:
 def _parameter(argument: Argument, stated: Interface) -> Parameter:
     is_shared = argument.value_kind == "dynamic_shared_pointer"
     return Parameter(
-        argument.name,
+        argument.name.removesuffix(".coerce"),  # as clang calls a pointer that it moved to global memory
         argument.offset,
         argument.size,
         by_value=stated.is_compiled and argument.value_kind == "by_value",

@@ -17,7 +17,7 @@ from drywarp.emulator.amdgpu.placement import Placement
 from drywarp.emulator.backend import DeviceVariable, Geometry, Signature
 from drywarp.emulator.memory import Memory
 from drywarp.emulator.options import Options
-from drywarp.results.findings import Finding, Kind
+from drywarp.results.findings import Finding
 from drywarp.results.outcome import Outcome, incomplete, merge
 from drywarp.system.text import some
 
@@ -28,6 +28,7 @@ class AmdModule:
     """Every method raises `CorruptError` if a runtime could not load the code."""
 
     def __init__(self, code: GpuCode, memory: Memory) -> None:
+        self.arch = str(code.arch)
         self._code, self._memory = code, memory
         self._code_object = CodeObject(code.data)
         self._kernels = {kernel.name: kernel for kernel in self._code_object.kernels}
@@ -108,7 +109,4 @@ class AmdModule:
 
 
 def _service(finding: Finding) -> str | None:
-    if finding.kind is not Kind.OUT_OF_BOUNDS:
-        return None
-    text = " ".join([finding.message, *(detail.text for detail in finding.details)])
-    return next((service for kind, service in SERVICES.items() if kind in text), None)
+    return SERVICES.get((finding.address or "").partition("[")[0])
