@@ -6,6 +6,7 @@ import os
 import re
 from typing import Final
 
+from drywarp.isa.registers import EXEC, VCC
 from drywarp.system.errors import MissingToolError
 from drywarp.toolchain.llvm import OVERRIDE, llvm_libraries
 
@@ -13,6 +14,8 @@ SLOT: Final = 16  # bytes for each encoding: gfx950's scaled MFMAs are the longe
 _TEXT: Final = 256
 _WINDOW: Final = 20  # LLVM looks past an instruction's end, and fails if it may not
 _FAILED: Final = 255
+_COMPARISON: Final = 0xD0  # the highest byte of a VOP3 comparison, whose lowest is its destination
+_MASKS: Final = {VCC.first: "vcc", **{n: f"s[{n}:{n + 1}]" for n in range(0, 102, 2)}}
 # LLVM no longer lets v_readlane write M0, but the hardware does, and older binaries use it.
 _M0_REMARK: Final = re.compile(r"m0/\*[^*]*XM0[^*]*\*/")
 
@@ -32,6 +35,22 @@ class Disassembler:
         The work is done in a child, so only a process with no threads may call this. If a word kills the
         child, the next child goes on after it. `arch` must be one that LLVM knows.
         """
+        texts = self._decode(arch, encodings, sizes)
+        # ROCm 7.2's LLVM decodes a VOP3 v_cmpx only if its mask goes to EXEC alone, as on later chips.
+        failed = (n for n, text in enumerate(texts) if text is None and sizes[n] == 8)
+        retried = [
+            n for n in failed if encodings[n * SLOT + 3] == _COMPARISON and encodings[n * SLOT] in _MASKS
+        ]
+        if retried:
+            patched = b"".join(
+                bytes([EXEC.first]) + encodings[n * SLOT + 1 : (n + 1) * SLOT] for n in retried
+            )
+            for n, text in zip(retried, self._decode(arch, patched, bytes([8] * len(retried))), strict=True):
+                if text and text.startswith("v_cmpx"):
+                    texts[n] = text.replace(" exec,", f" {_MASKS[encodings[n * SLOT]]},", 1)
+        return texts
+
+    def _decode(self, arch: str, encodings: bytes, sizes: bytes) -> list[str | None]:
         if arch not in self._contexts:
             triple = b"amdgcn-amd-amdhsa"
             self._contexts[arch] = self._llvm.LLVMCreateDisasmCPU(triple, arch.encode(), None, 0, None, None)
