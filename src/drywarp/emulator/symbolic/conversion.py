@@ -1,5 +1,7 @@
 """Rounds a number into another type."""
 
+from typing import Final
+
 from llvmlite import ir
 
 from drywarp.emulator.symbolic.floats import Float, converts_halves, native_type
@@ -18,7 +20,7 @@ from drywarp.emulator.symbolic.types import (
 )
 from drywarp.emulator.symbolic.values import Bool, Int, first_of, maximum, minimum, select, shaped
 
-_ALL_DROPPED = F32.fraction_bits + 3  # a longer shift would round an f32's significand no differently
+_ALL_DROPPED: Final = F32.fraction_bits + 3  # a longer shift would round an f32's significand no differently
 
 
 def convert(
@@ -85,11 +87,9 @@ def _cast(value: Float, target: FloatType) -> Float:
 
 
 def _rounded_to_odd(double: Float) -> Float:
-    """An f32 that rounds to any narrower format as the f64 would."""
     single = _cast(double, F32)
     back = single.widened(F64)
-    truncated = single.code - (abs(back) > abs(double)).to(U32)
-    return single.with_code(truncated | back.differs(double).to(U32))
+    return single.to_odd(back.differs(double), abs(back) > abs(double))
 
 
 def _encoded(

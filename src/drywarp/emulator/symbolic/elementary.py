@@ -1,13 +1,19 @@
-"""Elementary functions as vector code. They call no library, so every CPU gives the same bits."""
+"""Elementary functions as vector code. They call no library, so every CPU gives the same bits.
+
+All but `ldexp` need the CPU to round to nearest.
+"""
 
 import functools
 import math
 from collections.abc import Sequence
+from typing import Final
 
-from drywarp.emulator.symbolic.conversion import convert, truncate
+from drywarp.emulator.symbolic.conversion import convert
 from drywarp.emulator.symbolic.floats import Float, fma
 from drywarp.emulator.symbolic.types import F32, F64, I32, FloatType, holder
 from drywarp.emulator.symbolic.values import Int, clamp, first_of, select
+
+_SHIFTER: Final = 1.5 * 2**F32.fraction_bits  # adding it rounds an f32 to an integer, in the low bits
 
 
 def power_of_two(exponent: Int, float_type: FloatType) -> Float:
@@ -47,9 +53,9 @@ def exp2(value: Float) -> Float:
     """An f32, within one unit in the last place."""
     value = value.widened()
     bounded = first_of((value < -160, -160), (value > 160, 160), otherwise=value)
-    whole = bounded.apply("roundeven")
+    shifted = bounded + _SHIFTER
+    whole, exponent = shifted - _SHIFTER, shifted.code.to(I32) - F32.code(_SHIFTER)
     series = [math.log(2) ** n / math.factorial(n) for n in range(8)]
-    exponent = truncate(whole, I32)
     half = exponent >> 1
     return _polynomial(bounded - whole, series) * power_of_two(half, F32) * power_of_two(exponent - half, F32)
 

@@ -135,6 +135,11 @@ class Float(Value):
     def flushed(self) -> "Float":
         return select(self.is_tiny(), self.with_code(self.code & self.type.sign_mask), self)
 
+    def to_odd(self, is_inexact: Bool, is_too_large: Bool) -> "Float":
+        """Redoes a rounding so that the result rounds to any narrower format as the exact number would."""
+        code = self.code
+        return self.with_code(code - (is_inexact & is_too_large).to(code.type) | is_inexact.to(code.type))
+
     def apply(self, name: str) -> "Float":
         """One of LLVM's functions that are exact or correctly rounded: floor, ceil, trunc, roundeven, sqrt."""
         return self.widened().intrinsic(name)
@@ -168,7 +173,11 @@ class Float(Value):
 
 
 def fma(a: Float, b: Float | float, c: Float | float) -> Float:
-    if a.type.bits < F32.bits:  # the product is exact in f64, and the sum is wherever that matters
-        a, b, c = (each.widened(F64) if isinstance(each, Float) else each for each in (a, b, c))  # type: ignore[assignment]
-        return a * b + c
-    return a.intrinsic("fma", b, c)
+    if a.type.bits >= F32.bits:
+        return a.intrinsic("fma", b, c)
+    wide = F32 if a.type == F16 else F64  # holds the product exactly
+    product = a.widened(wide) * (b.widened(wide) if isinstance(b, Float) else b)
+    addend = c.widened(wide) if isinstance(c, Float) else product.constant(c)
+    total, product_leads = product + addend, abs(product) > abs(addend)
+    error = select(product_leads, addend, product) - (total - select(product_leads, product, addend))
+    return total.to_odd(error.differs(0), error.is_negative() ^ total.is_negative())

@@ -2,13 +2,14 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from typing import Any, Final
 
 from llvmlite import ir
 
 from drywarp.emulator.symbolic.types import I64, U32, IntType
 from drywarp.emulator.symbolic.values import Bool, Int, Ir, integer_constant, shaped
 
-_ALIGNMENT = 4  # all that any access may count on
+_ALIGNMENT: Final = 4  # all that any access may count on
 
 
 class Address:
@@ -69,6 +70,10 @@ class Function:
     def rarely(self, condition: Bool) -> Iterator[None]:
         with self.builder.if_then(condition.node, likely=False):
             yield
+
+    def either(self, condition: Bool) -> contextlib.AbstractContextManager[Any]:
+        """Gives two more contexts: one for the likely case that the condition holds, and one for the other."""
+        return self.builder.if_else(condition.node, likely=True)  # type: ignore[no-any-return]
 
     @contextlib.contextmanager
     def aside(self) -> Iterator[Ir]:

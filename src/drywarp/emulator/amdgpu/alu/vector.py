@@ -20,7 +20,7 @@ from drywarp.emulator.amdgpu.alu.wave import LANE_BYTES, ROW_BYTES, Wave
 from drywarp.emulator.amdgpu.registers import DEFAULT_MODE, DONE, LANES
 from drywarp.emulator.symbolic.function import Address
 from drywarp.emulator.symbolic.types import BOOL, U32, U64
-from drywarp.emulator.symbolic.values import Int, Ir, Value, select
+from drywarp.emulator.symbolic.values import Int, Ir, Value
 
 _QUICK_CHUNK: Final = 16
 _COMPACT_CHUNK: Final = 8  # half the code to compile, on AVX2
@@ -87,7 +87,7 @@ class _Loop:
             for source, home in zip(form.sources, self._sources, strict=True)
         ]
         outputs = evaluate(self._op, form, sources, mode)
-        active = (self._active >> first).lane_flags(lanes)
+        stores = []
         for shape, result, home, values in zip(
             self._op.results, form.results, self._results, outputs, strict=True
         ):
@@ -96,8 +96,15 @@ class _Loop:
                 continue
             for position, word in enumerate(pack(values, element_of(shape).bits)):
                 address = home + start + position * ROW_BYTES
-                before = address.load(U32, lanes)
-                address.store(select(active, placed(word, result, before), before))
+                stores.append((address, placed(word, result, address.load(U32, lanes)).spread(lanes)))
+        with self._wave.either((~self._active).is_zero()) as (whole_wave, some_lanes):
+            with whole_wave:
+                for address, word in stores:
+                    address.store(word)
+            with some_lanes:
+                active = (self._active >> first).lane_flags(lanes)
+                for address, word in stores:
+                    self._wave.merge(address, word, active)
 
 
 def _fetch(source: Source, home: Address | Int, first: Int, lanes: int) -> list[Value]:

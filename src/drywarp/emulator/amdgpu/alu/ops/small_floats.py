@@ -1,7 +1,6 @@
 """Conversions to and from floats of 8, 6 and 4 bits. gfx950's may scale by the exponent of an f32."""
 
 import functools
-import math
 from collections.abc import Iterator
 from typing import Any, Final
 
@@ -25,7 +24,7 @@ from drywarp.emulator.symbolic.types import (
     U32,
     FloatType,
 )
-from drywarp.emulator.symbolic.values import Int, first_of
+from drywarp.emulator.symbolic.values import Int, select
 
 _EIGHT_BITS: Final = {"gfx942": {"fp8": E4M3_FNUZ, "bf8": E5M2_FNUZ}, "gfx950": {"fp8": E4M3, "bf8": E5M2}}
 _SIX_BITS: Final = {"fp6": E2M3, "bf6": E3M2}
@@ -33,23 +32,23 @@ _WIDE: Final = {"f32": F32, "f16": F16, "bf16": BF16}
 _BLOCK: Final = 32  # elements of six bits in one instruction
 
 
-def scale_up(values: Float | list[Float], scale: Float) -> list[Float]:
+def scale_up(target: FloatType, values: Float | list[Float], scale: Float) -> list[Float]:
     factor = Float.from_code(scale.exponent, E8M0).widened()
-    return [value * factor for value in _listed(values)]
+    return [value * factor if target == F32 else _times(value, factor) for value in _listed(values)]
 
 
 def scale_down(*operands: Any) -> list[Float]:
     """The last operand is the scale. Two lists before it are interleaved."""
     *sources, scale = operands
     factor = Float.from_code(2 * E8M0.bias - scale.exponent & 0xFF, E8M0).widened()  # a NaN stays one
+    return [_times(value, factor) for values in zip(*map(_listed, sources), strict=True) for value in values]
 
-    def scaled(value: Float) -> Float:
-        product = value * factor
-        overflows = product.is_infinite() & value.is_finite()  # it may yet saturate
-        cases = (product.is_nan(), math.nan), (overflows, product.with_code(F32.largest))
-        return first_of(*cases, otherwise=product).with_sign_of(value.widened())
 
-    return [scaled(value) for values in zip(*map(_listed, sources), strict=True) for value in values]
+def _times(value: Float, factor: Float) -> Float:
+    """A finite product stays finite, since the narrow format may saturate. A NaN takes the value's sign."""
+    product = value * factor
+    overflows = product.is_infinite() & value.is_finite()
+    return select(overflows, product.with_code(F32.largest), product).with_sign_of(value.widened())
 
 
 def scale_down_randomly(
@@ -92,21 +91,21 @@ def _scaled_pairs(w: str, wide: FloatType) -> Iterator[Op]:
     wides = Packed(wide, 2)
     for s, small in (*_EIGHT_BITS["gfx950"].items(), ("fp4", E2M1)):
         smalls = Packed(small, 2)
-        yield _scaled(f"pk_{w}_{s}", scale_up, wides, smalls)
+        yield _scaled(f"pk_{w}_{s}", functools.partial(scale_up, wide), wides, smalls)
         yield _scaled(f"pk_{s}_{w}", scale_down, smalls, *((F32, F32) if wide == F32 else (wides,)))
         if small == E2M1:
             yield _stochastic(f"pk_{s}_{w}", small, smalls, wides)
             continue
         yield _stochastic(f"{s}_{w}", small, small, wide)
         if wide != BF16:
-            yield _scaled(f"{w}_{s}", scale_up, wide, small)
+            yield _scaled(f"{w}_{s}", functools.partial(scale_up, wide), wide, small)
 
 
 def _scaled_blocks(w: str, wide: FloatType) -> Iterator[Op]:
     wides, half = Packed(wide, _BLOCK), Packed(wide, _BLOCK // 2)
     for s, small in _SIX_BITS.items():
         smalls = Packed(small, _BLOCK)
-        yield _scaled(f"pk32_{w}_{s}", scale_up, wides, smalls)
+        yield _scaled(f"pk32_{w}_{s}", functools.partial(scale_up, wide), wides, smalls)
         yield _stochastic(f"pk32_{s}_{w}", small, smalls, wides)
         if wide == F32:
             yield _scaled(f"2xpk16_{s}_{w}", scale_down, smalls, half, half)
