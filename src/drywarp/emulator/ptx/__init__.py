@@ -1,0 +1,1 @@
+"""The PTX machine, for sm_75 to sm_90."""
