@@ -39,11 +39,14 @@ class Signs(NamedTuple):
     extended: bool = False  # SDWA's sext
 
 
+NO_SIGNS: Final = Signs()
+
+
 class Operand(NamedTuple):
     kind: Kind
     value: int | float | str | HardwareField
     registers: int = 0
-    signs: Signs = Signs()
+    signs: Signs = NO_SIGNS
 
 
 class Modifiers:

@@ -55,7 +55,7 @@ def assert_same(actual, expected):
     assert_array_equal(*(np.signbit(each[~np.isnan(expected)]) for each in (actual, expected)))
 
 
-@pytest.mark.parametrize("real", map(number_format, IR_TYPES), ids=IR_TYPES)
+@pytest.mark.parametrize("real", [*map(number_format, IR_TYPES)], ids=IR_TYPES)
 def test_division_is_correctly_rounded(real):
     a, b, quotient = results(compiled("fdiv {t} %a, %b", real), real, 0x3F0, 150)
     with np.errstate(all="ignore"):
@@ -72,7 +72,7 @@ def test_division_that_switches_denormals_on_and_off():
         assert_same(quotient, flush(flush(a) / flush(b)))
 
 
-@pytest.mark.parametrize("real", map(number_format, IR_TYPES), ids=IR_TYPES)
+@pytest.mark.parametrize("real", [*map(number_format, IR_TYPES)], ids=IR_TYPES)
 def test_square_root_is_correctly_rounded(real):
     a, _, root = results(compiled("call {t} @llvm.sqrt({t} %a)", real), real, 0x3F0, 50)
     with np.errstate(all="ignore"):

@@ -78,6 +78,7 @@ MODIFIERS = {
     "v_pk_add_f32 v[0:1], v[4:5], s[2:3] op_sel:[1,0] op_sel_hi:[0,1] neg_hi:[1,0]": 0xBF80_0000_3F80_0000,
     "v_dot2_f32_f16 v0, v2, v3, v4 neg_lo:[1,0,1] neg_hi:[0,0,1]": 0xC138_0000,
     "v_fma_mixhi_f16 v0, -v2, |v3|, v4 op_sel:[0,1,0] op_sel_hi:[1,1,0]": 0xBE00_2222,
+    "v_fma_mix_f32 v0, v4, v5, v4 op_sel:[1,1,1]": 0xBFC0_0000,
     "v_cvt_pk_fp8_f32 v0, v4, v5 op_sel:[0,0,1]": 0xC03C_2222,
     "v_cvt_sr_fp8_f32 v0, v4, v7 op_sel:[0,0,1,0]": 0x1111_3C22,
     "v_cvt_sr_fp8_f32 v0, v4, v7 op_sel:[0,0,0,1]": 0x113C_2222,

@@ -11,7 +11,9 @@ from drywarp.emulator.symbolic.types import (
     F32,
     F64,
     I32,
+    I64,
     U32,
+    U64,
     FloatType,
     IntType,
     Rounding,
@@ -30,11 +32,13 @@ def convert(
     *,
     saturate: Bool | bool = False,
 ) -> Float:
-    """With `saturate`, a finite number stays finite. An integer may have up to 32 bits.
+    """With `saturate`, a finite number stays finite.
 
     The two options are for targets narrower than f32. Rounding to f32 is the CPU's, as in arithmetic.
     """
     if isinstance(value, Int):
+        if value.type.bits == U64.bits and target.bits < F32.bits:
+            value = _shortened(value)
         value = _from_integer(
             value, target if target.bits >= F32.bits else F64 if value.type.bits > 16 else F32
         )
@@ -59,9 +63,9 @@ def convert_randomly(value: Float, target: FloatType, random: Int, *, saturate: 
 
 
 def truncate(value: Float, target: IntType) -> Int:
-    """To the nearest integer towards zero that `target` holds, of up to 32 bits. A NaN gives 0."""
+    """To the nearest integer towards zero that `target` holds. A NaN gives 0."""
     value = value.widened()
-    word = U32 if target == U32 else I32
+    word = target if target.bits >= U32.bits else I32
     cast = value.builder.fptosi if word.signed else value.builder.fptoui
     whole = Int(value.builder, cast(value.node, shaped(ir.IntType(word.bits), value.lanes)), word)
     return first_of(
@@ -72,7 +76,20 @@ def truncate(value: Float, target: IntType) -> Int:
     ).to(holder(target.bits, signed=target.signed))
 
 
+def _shortened(long: Int) -> Int:
+    """Rounds to odd, to as many bits as an f64 holds."""
+    dropped = (1 << U64.bits - 1 - F64.fraction_bits) - 1
+    fits = abs(long) >> F64.fraction_bits if long.type.signed else long >> F64.fraction_bits
+    return select(fits.is_zero(), long, (long | (long & dropped) + dropped) & ~dropped)
+
+
 def _from_integer(value: Int, target: FloatType) -> Float:
+    if value.type == I64:
+        return Float(value.builder, value.builder.sitofp(value.node, native_type(target, value.lanes)), target)
+    if value.type == U64:
+        is_large = value.to(I64) < 0
+        converted = _from_integer(select(is_large, value >> 1 | value & 1, value).to(I64), target)
+        return select(is_large, converted + converted, converted)
     if value.type != U32:
         return Float.from_small(value, target)
     # LLVM's own sequence makes 0 negative when the CPU rounds down.

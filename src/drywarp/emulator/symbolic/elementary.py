@@ -72,6 +72,18 @@ def log2(value: Float) -> Float:
     return first_of(*special, otherwise=result)
 
 
+def reciprocal_root(value: Float) -> Float:
+    return 1 / value.widened(F64).apply("sqrt")
+
+
+def tanh(value: Float) -> Float:
+    """An f32, good to about 21 bits."""
+    size = abs(value.widened())
+    decay = exp2(size * (-2 / math.log(2)))
+    near_zero = size * _polynomial(size * size, [1, -1 / 3, 2 / 15, -17 / 315, 62 / 2835])
+    return select(size < 0.25, near_zero, (1 - decay) / (1 + decay)).with_sign_of(value.widened())
+
+
 def sine_of_turns(turns: Float) -> Float:
     """An f64, good to about 35 bits, and exact at each quarter turn."""
     return select(turns.is_zero(), turns.widened(F64), _sine(_within_half_a_turn(turns)))

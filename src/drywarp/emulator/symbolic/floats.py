@@ -12,7 +12,7 @@ from llvmlite import ir
 
 from drywarp.emulator.native import machine
 from drywarp.emulator.symbolic.types import BF16, BOOL, F16, F32, F64, I32, U32, FloatType, Specials, holder
-from drywarp.emulator.symbolic.values import Bool, Int, Ir, Value, integer_constant, select, shaped
+from drywarp.emulator.symbolic.values import Bool, Int, Ir, Value, first_of, integer_constant, select, shaped
 
 
 def native_type(float_type: FloatType, lanes: int) -> Ir:
@@ -181,3 +181,16 @@ def fma(a: Float, b: Float | float, c: Float | float) -> Float:
     total, product_leads = product + addend, abs(product) > abs(addend)
     error = select(product_leads, addend, product) - (total - select(product_leads, product, addend))
     return total.to_odd(error.differs(0), error.is_negative() ^ total.is_negative())
+
+
+def lesser(a: Float, b: Float) -> Float:
+    """-0 is below +0, and a NaN loses to a number."""
+    return first_of((a.equals(b), a.with_code(a.code | b.code)), ((a < b) | b.is_nan(), a), otherwise=b)
+
+
+def greater(a: Float, b: Float) -> Float:
+    return first_of((a.equals(b), a.with_code(a.code & b.code)), ((a > b) | b.is_nan(), a), otherwise=b)
+
+
+def unordered(a: Float, b: Float) -> Bool:
+    return a.is_nan() | b.is_nan()

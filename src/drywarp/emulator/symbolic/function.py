@@ -7,7 +7,7 @@ from typing import Any, Final
 from llvmlite import ir
 
 from drywarp.emulator.symbolic.types import I64, U32, IntType
-from drywarp.emulator.symbolic.values import Bool, Int, Ir, integer_constant, shaped
+from drywarp.emulator.symbolic.values import Bool, Int, Ir, integer_constant, select, shaped
 
 _ALIGNMENT: Final = 4  # all that any access may count on
 
@@ -29,6 +29,14 @@ class Address:
 
     def store(self, value: Int) -> None:
         self._builder.store(value.node, self._node, align=_ALIGNMENT)
+
+    def merge(self, values: Int, active: Bool, unseen_zero: Int) -> None:
+        """Stores the active lanes.
+
+        If LLVM saw that it loads and stores at one address, it would use a masked store, which is several
+        times slower on some of AMD's CPUs. Hence the zero, which it must not be able to work out.
+        """
+        self.store(select(active, values, (self + unseen_zero).load(values.type, active.lanes)))
 
 
 class Function:

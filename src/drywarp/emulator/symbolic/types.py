@@ -84,6 +84,10 @@ class FloatType(msgspec.Struct, frozen=True):
             return F32.code(number) >> 16
         return int.from_bytes(struct.pack({16: "<e", 32: "<f", 64: "<d"}[self.bits], number), "little")
 
+    def number(self, code: int) -> float:
+        """For f32 and f64."""
+        return float(struct.unpack("<f" if self == F32 else "<d", code.to_bytes(self.bits // 8, "little"))[0])
+
 
 BOOL: Final = BoolType()
 U4, U8, U16, U24, U32, U64 = (IntType(bits) for bits in (4, 8, 16, 24, 32, 64))

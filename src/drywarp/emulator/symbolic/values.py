@@ -193,6 +193,10 @@ class Int(_Bits):
         return self.intrinsic("bitreverse")
 
 
+def identity(value: Any) -> Any:
+    return value
+
+
 def select(condition: Bool | bool, chosen: V | float, otherwise: V | float) -> V:
     """One of the two alternatives may be a Python number."""
     model = chosen if isinstance(chosen, Value) else otherwise

@@ -16,7 +16,7 @@ class Part(NamedTuple):
     type: Element
     offset: int  # in bits, from the start of the first register
     bits: int
-    signs: Signs = Signs()
+    signs: Signs
 
 
 class Source(NamedTuple):

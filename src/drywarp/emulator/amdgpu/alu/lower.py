@@ -14,7 +14,7 @@ from drywarp.emulator.amdgpu.registers import OPERAND_SLOTS, Call
 from drywarp.emulator.native.handlers import Handler
 from drywarp.emulator.symbolic.types import BOOL, FloatType
 from drywarp.isa.instruction import Instruction, UnknownInstructionError
-from drywarp.isa.operands import Kind, Modifiers, Operand, Signs, parse_operand, split_encoding
+from drywarp.isa.operands import NO_SIGNS, Kind, Modifiers, Operand, Signs, parse_operand, split_encoding
 from drywarp.isa.registers import FIRST_VGPR
 
 _FLAGS: Final = {"scc": Place.SCC, "vccz": Place.VCCZ, "execz": Place.EXECZ}
@@ -85,7 +85,7 @@ def _results(op: Op, operands: tuple[_Outline, ...], selection: Selection) -> tu
             results.append(Result(shape.place, -1, shape.type.bits))
             continue
         place, registers, signs = operands[slot]
-        if registers != _registers(shape) or signs != Signs():
+        if registers != _registers(shape) or signs != NO_SIGNS:
             raise UnknownInstructionError("its destination is not modelled")
         field = selection.result() if slot == 0 and place is Place.VECTOR else (shape.bits,)
         results.append(Result(place, slot, *field))

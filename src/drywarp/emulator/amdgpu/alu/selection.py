@@ -6,7 +6,7 @@ from drywarp.emulator.amdgpu.alu.form import Part, Rest
 from drywarp.emulator.amdgpu.alu.op import Element, Op, Packed, Trait, element_of, type_of
 from drywarp.emulator.symbolic.types import F16, FloatType, IntType
 from drywarp.isa.instruction import UnknownInstructionError
-from drywarp.isa.operands import Modifiers, Signs
+from drywarp.isa.operands import NO_SIGNS, Modifiers, Signs
 
 _REGISTER: Final = 32
 _SDWA_FIELDS: Final = {  # offset and bits
@@ -34,8 +34,13 @@ class Selection:
     def source(self, n: int, shape: Element | Packed, signs: Signs) -> tuple[Part, ...]:
         if self._is_packed:
             parts = self._halves(n, shape)
-        elif Trait.MIXED in self._op.traits and _at(self._op_sel_hi, n):
-            parts = (Part(F16, F16.bits * self._take(n), F16.bits, signs),)
+        elif Trait.MIXED in self._op.traits:
+            half = self._take(n)
+            parts = (
+                elements(F16, half * F16.bits, signs)
+                if _at(self._op_sel_hi, n)
+                else elements(shape, 0, signs)
+            )
         elif field := self._modifiers.text(f"src{n}_sel"):
             offset, bits = _SDWA_FIELDS[field]
             if bits < shape.bits and not isinstance(shape, Packed):
@@ -91,7 +96,7 @@ class Selection:
         return elements(shape, 0, low)
 
 
-def elements(shape: Element | Packed, offset: int = 0, signs: Signs = Signs()) -> tuple[Part, ...]:  # noqa: B008
+def elements(shape: Element | Packed, offset: int = 0, signs: Signs = NO_SIGNS) -> tuple[Part, ...]:
     element = element_of(shape)
     if isinstance(shape, Packed) and (signs.absolute or signs.negated):
         raise UnknownInstructionError("neg or abs of a packed source is not modelled")

@@ -68,9 +68,9 @@ class _Loop:
         ]
         for _, address in masks:
             address.store(wave.constant(0, U64))
-        with wave.rounding(rounding) if isinstance(rounding, Int) else contextlib.nullcontext():  # noqa: SIM117
-            with wave.loop(LANES, lanes) as first:
-                self._chunk(mode, first, lanes)
+        directed = wave.rounding(rounding) if isinstance(rounding, Int) else contextlib.nullcontext()
+        with directed, wave.loop(LANES, lanes) as first:
+            self._chunk(mode, first, lanes)
         for result, address in masks:
             wave.write(result, address.load(U64) & self._active)
         wave.finish(DONE)

@@ -10,12 +10,23 @@ from drywarp.emulator.amdgpu.alu.ops import (
     division,
     floating,
     integer,
+    pixels,
     products,
     scalar,
     small_floats,
 )
 
-_FAMILIES: Final = (scalar, integer, comparisons, floating, division, products, conversions, small_floats)
+_FAMILIES: Final = (
+    scalar,
+    integer,
+    pixels,
+    comparisons,
+    floating,
+    division,
+    products,
+    conversions,
+    small_floats,
+)
 _OPS: Final[dict[tuple[str, str | None], Op]] = {
     (op.name, op.arch): op for each in _FAMILIES for op in each.OPS
 }

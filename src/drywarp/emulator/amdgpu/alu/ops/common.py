@@ -4,9 +4,11 @@ import operator
 from collections.abc import Callable
 from typing import Any, Final
 
+from drywarp.emulator.amdgpu.alu.op import Op, Shape, Trait, element_of
 from drywarp.emulator.symbolic.types import I64, U32, U64, IntType
 from drywarp.emulator.symbolic.values import Bool, Int, select
 
+PAIRWISE: Final = Trait.PACKED_MATH | Trait.EACH_ELEMENT
 RELATIONS: Final = {name: getattr(operator, name) for name in ("lt", "eq", "le", "gt", "ne", "ge")}
 
 
@@ -29,6 +31,15 @@ def saturating(function: Callable[..., Int], target: IntType) -> Callable[..., I
         return list(map(widened, value)) if isinstance(value, list) else value.to(I64)
 
     return lambda *operands: function(*map(widened, operands)).saturated(target)
+
+
+def clamping(
+    name: str, function: Callable[..., Int], result: Shape, *sources: Shape, traits: Trait = Trait.NONE
+) -> Op:
+    """An instruction that wraps, but saturates under `clamp`."""
+    target = element_of(result)
+    assert isinstance(target, IntType)
+    return Op(name, function, result, *sources, traits=traits, clamped=saturating(function, target))
 
 
 def add_with_carry(a: Int, b: Int, carry: Bool | None = None) -> tuple[Int, Bool]:

@@ -11,14 +11,13 @@ from typing import Any, Final
 
 from drywarp.emulator.amdgpu.alu.mode import Mode
 from drywarp.emulator.amdgpu.alu.op import Op, Packed, Trait, previous
-from drywarp.emulator.amdgpu.alu.ops.common import swapped
+from drywarp.emulator.amdgpu.alu.ops.common import PAIRWISE, swapped
 from drywarp.emulator.symbolic.conversion import convert
 from drywarp.emulator.symbolic.elementary import cosine_of_turns, exp2, frexp, ldexp, log2, sine_of_turns
 from drywarp.emulator.symbolic.floats import Float, fma
 from drywarp.emulator.symbolic.types import F16, F32, F64, I16, I32, FloatType
 from drywarp.emulator.symbolic.values import first_of, select
 
-_PAIRWISE: Final = Trait.PACKED_MATH | Trait.EACH_ELEMENT
 _HALVES, _SINGLES = Packed(F16, 2), Packed(F32, 2)
 _UNFUSED: Final = Trait.TAKES_MODE | Trait.FLUSHES
 _EXACT: Final = Trait.NEAREST  # so the rounding mode need not be looked at
@@ -140,7 +139,7 @@ def _of_each_width(real: FloatType) -> Iterator[Op]:
 def _propagating(name: str, choose: Callable[[Float, Float], Float]) -> Iterator[Op]:
     function: Any = functools.partial(extreme_or_nan, choose)
     yield Op(f"v_{name}3_f32", function, F32, F32, F32, F32, traits=_EXACT, arch="gfx950")
-    yield Op(f"v_pk_{name}3_f16", function, *[_HALVES] * 4, traits=_PAIRWISE | _EXACT, arch="gfx950")
+    yield Op(f"v_pk_{name}3_f16", function, *[_HALVES] * 4, traits=PAIRWISE | _EXACT, arch="gfx950")
 
 
 OPS: Final = (
@@ -163,20 +162,20 @@ OPS: Final = (
         for name in ("mad_legacy", "madmk", "madak")
     ),
     *(
-        Op(f"v_pk_add_f{both.element.bits}", operator.add, *[both] * 3, traits=_PAIRWISE)
+        Op(f"v_pk_add_f{both.element.bits}", operator.add, *[both] * 3, traits=PAIRWISE)
         for both in (_HALVES, _SINGLES)
     ),
     *(
-        Op(f"v_pk_mul_f{both.element.bits}", operator.mul, *[both] * 3, traits=_PAIRWISE)
+        Op(f"v_pk_mul_f{both.element.bits}", operator.mul, *[both] * 3, traits=PAIRWISE)
         for both in (_HALVES, _SINGLES)
     ),
     *(
-        Op(f"v_pk_fma_f{both.element.bits}", fma, *[both] * 4, traits=_PAIRWISE)
+        Op(f"v_pk_fma_f{both.element.bits}", fma, *[both] * 4, traits=PAIRWISE)
         for both in (_HALVES, _SINGLES)
     ),
     Op("v_pk_fmac_f16", fma, *[_HALVES] * 3, previous(_HALVES), traits=Trait.EACH_ELEMENT),
-    Op("v_pk_min_f16", _MINIMUM, *[_HALVES] * 3, traits=_PAIRWISE | _CHOOSES),
-    Op("v_pk_max_f16", _MAXIMUM, *[_HALVES] * 3, traits=_PAIRWISE | _CHOOSES),
+    Op("v_pk_min_f16", _MINIMUM, *[_HALVES] * 3, traits=PAIRWISE | _CHOOSES),
+    Op("v_pk_max_f16", _MAXIMUM, *[_HALVES] * 3, traits=PAIRWISE | _CHOOSES),
     *(
         Op(f"v_cube{name}_f32", functools.partial(cube, n), *[F32] * 4)
         for n, name in enumerate(("id", "sc", "tc", "ma"))

@@ -7,24 +7,24 @@ from typing import Any, Final
 
 from drywarp.emulator.amdgpu.alu.op import LANE, Implicit, Op, Packed, Trait, previous
 from drywarp.emulator.amdgpu.alu.ops.common import (
+    PAIRWISE,
     add_with_carry,
     bit_field,
+    clamping,
     first_one_from_bottom,
     first_one_from_top,
     identity,
     multiply_high,
     next_random,
     ones,
-    saturating,
     subtract_with_borrow,
     swapped,
 )
-from drywarp.emulator.symbolic.types import BOOL, F32, I8, I16, I24, I32, I64, U8, U16, U24, U32, U64, IntType
+from drywarp.emulator.symbolic.types import BOOL, F32, I16, I24, I32, I64, U8, U16, U24, U32, U64, IntType
 from drywarp.emulator.symbolic.values import Bool, Int, first_of, maximum, minimum, select
 
 _BYTES: Final = Packed(U8, 4)
 _HALF: Final = Trait.KEEPS_REST  # the 16-bit instructions that came with op_sel
-_PAIRWISE: Final = Trait.PACKED_MATH | Trait.EACH_ELEMENT
 
 
 def multiply_add(a: Int, b: Int, c: Int) -> Int:
@@ -70,36 +70,6 @@ def count_lower_lanes(first: int, mask: Int, total: Int, lane: Int) -> Int:
     return (mask & below).count_ones() + total
 
 
-def distance(a: Int, b: Int) -> Int:
-    return maximum(a, b) - minimum(a, b)
-
-
-def sum_distances(a: list[Int], b: list[Int], total: Int, *, shift: int = 0, masked: bool = False) -> Int:
-    for x, y in zip(a, b, strict=True):
-        total += select(masked and y.is_zero(), 0, distance(x, y)).to(total.type) << shift
-    return total
-
-
-def slide(function: Callable[..., Int]) -> Callable[..., list[Int]]:
-    """Applies it to the first four windows of four bytes."""
-    return lambda data, pattern, totals: [function(data[n : n + 4], pattern, totals[n]) for n in range(4)]
-
-
-def average_bytes(a: list[Int], b: list[Int], round_up: list[Int]) -> list[Int]:
-    return [x + y + (up & 1) >> 1 for x, y, up in zip(a, b, round_up, strict=True)]
-
-
-def shift_and_pack(target: IntType, a: Int, b: Int, count: Int) -> list[Int]:
-    return [(each >> count).saturated(target) for each in (a, b)]
-
-
-def _clamps(
-    name: str, function: Callable[..., Int], result: Any, *sources: Any, traits: Trait = Trait.NONE
-) -> Op:
-    target = result.element if isinstance(result, Packed) else result
-    return Op(name, function, result, *sources, traits=traits, clamped=saturating(function, target))
-
-
 def _carrying(name: str, function: Callable[..., tuple[Int, Bool]], limit: int, *carry_in: Any) -> Op:
     def clamped(*operands: Any) -> tuple[Int, Bool]:
         value, carry = function(*operands)
@@ -132,27 +102,27 @@ def _shifts(word: IntType, signed: IntType) -> Iterator[Op]:
         yield Op(f"v_{name}{word.bits}", function, value, count, value)
         if word == U16:
             both = Packed(value, 2)
-            yield Op(f"v_pk_{name}16", function, both, Packed(count, 2), both, traits=_PAIRWISE)
+            yield Op(f"v_pk_{name}16", function, both, Packed(count, 2), both, traits=PAIRWISE)
 
 
 def _of_16_bits(sign: str, half: IntType, word: IntType) -> Iterator[Op]:
     both = Packed(half, 2)
     yield from (
-        _clamps(f"v_mad_{sign}16", multiply_add, half, half, half, half, traits=_HALF),
-        _clamps(f"v_mad_legacy_{sign}16", multiply_add, half, half, half, half),
-        _clamps(f"v_mad_{sign}32_{sign}16", multiply_add, word, half, half, word),
-        _clamps(f"v_pk_add_{sign}16", operator.add, both, both, both, traits=_PAIRWISE),
-        _clamps(f"v_pk_sub_{sign}16", operator.sub, both, both, both, traits=_PAIRWISE),
-        _clamps(f"v_pk_mad_{sign}16", multiply_add, both, both, both, both, traits=_PAIRWISE),
-        Op(f"v_pk_min_{sign}16", minimum, both, both, both, traits=_PAIRWISE),
-        Op(f"v_pk_max_{sign}16", maximum, both, both, both, traits=_PAIRWISE),
+        clamping(f"v_mad_{sign}16", multiply_add, half, half, half, half, traits=_HALF),
+        clamping(f"v_mad_legacy_{sign}16", multiply_add, half, half, half, half),
+        clamping(f"v_mad_{sign}32_{sign}16", multiply_add, word, half, half, word),
+        clamping(f"v_pk_add_{sign}16", operator.add, both, both, both, traits=PAIRWISE),
+        clamping(f"v_pk_sub_{sign}16", operator.sub, both, both, both, traits=PAIRWISE),
+        clamping(f"v_pk_mad_{sign}16", multiply_add, both, both, both, both, traits=PAIRWISE),
+        Op(f"v_pk_min_{sign}16", minimum, both, both, both, traits=PAIRWISE),
+        Op(f"v_pk_max_{sign}16", maximum, both, both, both, traits=PAIRWISE),
     )
 
 
 def _of_32_bits(sign: str, short: IntType, word: IntType, double: IntType) -> Iterator[Op]:
     yield from (
-        _clamps(f"v_mul_{sign}32_{sign}24", operator.mul, word, short, short),
-        _clamps(f"v_mad_{sign}32_{sign}24", multiply_add, word, short, short, word),
+        clamping(f"v_mul_{sign}32_{sign}24", operator.mul, word, short, short),
+        clamping(f"v_mad_{sign}32_{sign}24", multiply_add, word, short, short, word),
         Op(f"v_mul_hi_{sign}32_{sign}24", multiply_high, word, short, short),
         Op(f"v_mul_hi_{sign}32", multiply_high, word, word, word),
         Op(f"v_mad_{sign}64_{sign}32", multiply_add_wide, (double, BOOL), word, word, double),
@@ -161,12 +131,6 @@ def _of_32_bits(sign: str, short: IntType, word: IntType, double: IntType) -> It
         ),
         Op(f"v_ffbh_{sign}32", first_one_from_top, word, word),
     )
-
-
-def _sliding(name: str, total: IntType, *, masked: bool) -> Op:
-    function, totals = functools.partial(sum_distances, masked=masked), Packed(total, 4)
-    clamped = slide(saturating(function, total))
-    return Op(name, slide(function), totals, Packed(U8, 8), _BYTES, totals, clamped=clamped)
 
 
 _MOVES: Final = (
@@ -182,13 +146,13 @@ _MOVES: Final = (
     Op("v_cndmask_b32", lambda a, b, mask: select(mask, b, a), F32, F32, F32, BOOL, traits=Trait.RAW),
 )
 _SUMS: Final = (
-    *(_clamps(f"v_add_u{word.bits}", operator.add, word, word, word) for word in (U16, U32)),
-    *(_clamps(f"v_sub_u{word.bits}", operator.sub, word, word, word) for word in (U16, U32)),
-    *(_clamps(f"v_subrev_u{word.bits}", swapped(operator.sub), word, word, word) for word in (U16, U32)),
-    _clamps("v_add_i32", operator.add, I32, I32, I32),
-    _clamps("v_sub_i32", operator.sub, I32, I32, I32),
-    _clamps("v_add_i16", operator.add, I16, I16, I16, traits=_HALF),
-    _clamps("v_sub_i16", operator.sub, I16, I16, I16, traits=_HALF),
+    *(clamping(f"v_add_u{word.bits}", operator.add, word, word, word) for word in (U16, U32)),
+    *(clamping(f"v_sub_u{word.bits}", operator.sub, word, word, word) for word in (U16, U32)),
+    *(clamping(f"v_subrev_u{word.bits}", swapped(operator.sub), word, word, word) for word in (U16, U32)),
+    clamping("v_add_i32", operator.add, I32, I32, I32),
+    clamping("v_sub_i32", operator.sub, I32, I32, I32),
+    clamping("v_add_i16", operator.add, I16, I16, I16, traits=_HALF),
+    clamping("v_sub_i16", operator.sub, I16, I16, I16, traits=_HALF),
     _carrying("add", add_with_carry, -1),
     _carrying("addc", add_with_carry, -1, BOOL),
     _carrying("sub", subtract_with_borrow, 0),
@@ -202,7 +166,7 @@ _SUMS: Final = (
     Op("v_lshl_add_u64", lambda a, b, c: (a << (b & 7)) + c, U64, U64, U32, U64),
     Op("v_mul_lo_u32", operator.mul, U32, U32, U32),
     Op("v_mul_lo_u16", operator.mul, U16, U16, U16),
-    Op("v_pk_mul_lo_u16", operator.mul, *[Packed(U16, 2)] * 3, traits=_PAIRWISE),
+    Op("v_pk_mul_lo_u16", operator.mul, *[Packed(U16, 2)] * 3, traits=PAIRWISE),
 )
 _BITS: Final = (
     Op("v_and_b32", operator.and_, U32, U32, U32),
@@ -227,41 +191,10 @@ _BITS: Final = (
     Op("v_bitop3_b16", truth_table, U16, U16, U16, U16, U32, traits=_HALF, arch="gfx950"),
     Op("v_prng_b32", next_random, U32, U32, arch="gfx950"),
 )
-_PIXELS: Final = (
-    Op("v_lerp_u8", average_bytes, _BYTES, _BYTES, _BYTES, _BYTES),
-    _clamps("v_sad_u32", lambda a, b, total: distance(a, b) + total, U32, U32, U32, U32),
-    _clamps("v_sad_u16", sum_distances, U32, Packed(U16, 2), Packed(U16, 2), U32),
-    _clamps("v_sad_u8", sum_distances, U32, _BYTES, _BYTES, U32),
-    _clamps("v_sad_hi_u8", functools.partial(sum_distances, shift=16), U32, _BYTES, _BYTES, U32),
-    _clamps("v_msad_u8", functools.partial(sum_distances, masked=True), U32, _BYTES, _BYTES, U32),
-    _sliding("v_qsad_pk_u16_u8", U16, masked=False),
-    _sliding("v_mqsad_pk_u16_u8", U16, masked=True),
-    _sliding("v_mqsad_u32_u8", U32, masked=True),
-    Op(
-        "v_sat_pk_u8_i16",
-        lambda halves: [each.saturated(U8) for each in halves],
-        Packed(U8, 2),
-        Packed(I16, 2),
-    ),
-    *(
-        Op(
-            name,
-            functools.partial(shift_and_pack, byte),
-            Packed(byte, 2),
-            I32,
-            I32,
-            U32,
-            traits=_HALF,
-            arch="gfx950",
-        )
-        for name, byte in (("v_ashr_pk_i8_i32", I8), ("v_ashr_pk_u8_i32", U8))
-    ),
-)
 OPS: Final = (
     *_MOVES,
     *_SUMS,
     *_BITS,
-    *_PIXELS,
     *_ordering("i16", I16),
     *_ordering("u16", U16),
     *_ordering("i32", I32),
