@@ -9,3 +9,4 @@ repos:
       - { id: check-toml, name: TOML syntax, language: system, entry: .venv/bin/check-toml, types: [toml] }
       - { id: check-yaml, name: YAML syntax, language: system, entry: .venv/bin/check-yaml, types: [yaml] }
       - { id: large-files, name: large files, language: system, entry: .venv/bin/check-added-large-files }
+      - { id: generated, name: generated files, language: system, entry: .venv/bin/drywarp generate --check, pass_filenames: false }

@@ -42,3 +42,4 @@ bench: .venv/.test
 	python -m benchmarks.explain
 	python -m benchmarks.sources
 	python -m benchmarks.check_speed
+	python -m benchmarks.plan

@@ -68,10 +68,11 @@ def command(
 
         return show_comparison(output, compare_manifests(manifest, compare, commits, request, known))
 
-    request = situate(manifest, request, base, read_event(event), [*filter(None, (event, json_file))])
+    happened = read_event(event)
+    request = situate(manifest, request, base, happened, [*filter(None, (event, json_file))])
     plan = make_plan(manifest, request)
     runs, cost = costed(plan, spread(manifest, plan, request.lane), timings.Estimator(manifest, known))
-    findings = (*over_budget(manifest, request.lane, cost, request.labels), *idle_patterns(manifest))
+    findings = (*over_budget(manifest, request, cost, happened), *idle_patterns(manifest))
     checks = {name for job in plan.jobs for name in job.checks}
     notes = [*request_notes(manifest, request), *advisory_notes(manifest, checks)]
     further: dict[str, object] = {"lane": request.lane, "branch": request.branch, "jobs": plan.jobs}

@@ -147,7 +147,10 @@ def _check_step(kit: Kit, option: str, matrix: Matrix) -> Yaml:
 
 def _cache_step(kit: Kit, lane: Lane) -> Yaml | None:
     """A release takes nothing from a cache, which a less trusted run may have written."""
-    if lane.then or lane.tags or "release" in lane.events or not kit.manifest.ci.cache:
+    releases = (
+        lane.then or lane.tags or any("release" in each.lower() for each in (*lane.events, *lane.branches))
+    )
+    if releases or not kit.manifest.ci.cache:
         return None
     stem = "drywarp-${{ matrix.key }}-"
     paths = "\n".join(map(kit.in_project, kit.manifest.ci.cache))

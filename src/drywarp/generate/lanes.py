@@ -10,7 +10,7 @@ from drywarp.generate.jobs import gate_job, matrix_job, plan_job, report_job, th
 from drywarp.generate.steps import TEMP, Kit
 from drywarp.generate.upstream import upstream_jobs
 from drywarp.generate.yaml_text import Yaml
-from drywarp.manifest.records import Backend, CheckJob, Lane, Manifest
+from drywarp.manifest.records import Backend, CheckJob, Lane, LaneSources, Manifest
 from drywarp.plan.gate import PLAN_JOB
 from drywarp.plan.jobs import Role, Unit
 from drywarp.plan.matrices import (
@@ -34,10 +34,14 @@ _BEFORE_A_MERGE: Final = ("pull_request", "merge_group")
 _LISTED_BY_DEFAULT: Final = 1000  # artifacts
 
 
-def lane_workflow(kit: Kit, name: str | None) -> Yaml:
+def lane_workflow(kit: Kit, name: str | None) -> Yaml | None:
     """With no name, the workflow of a manifest that has no lanes."""
     manifest = kit.manifest
     lane = manifest.lanes[name] if name else DEFAULT_LANE
+    triggers = dict(_triggers(manifest, lane, name or ""))
+    if not manifest.components and not manifest.checks and (manifest.sources or manifest.policy):
+        upstream = upstream_jobs(kit, lane) if lane.sources is not LaneSources.HEAD else {}
+        return kit.workflow(name or "ci", triggers, upstream) if upstream else None
     sizes, names = _most_runs(manifest, name), matrix_names(manifest)
     parts = {
         matrix: [part_name(names[matrix], position) for position in range(0, sizes[matrix], MOST_JOBS)]
@@ -65,7 +69,7 @@ def lane_workflow(kit: Kit, name: str | None) -> Yaml:
         **upstream_jobs(kit, lane),
         "then": then_job(lane),
     }
-    return kit.workflow(name or "ci", dict(_triggers(manifest, lane, name or "")), jobs)
+    return kit.workflow(name or "ci", triggers, jobs)
 
 
 def _most_runs(manifest: Manifest, lane: str | None) -> Counter[Matrix]:

@@ -34,6 +34,14 @@ def skill_files(manifest: Manifest, entries: Entries) -> dict[Path, str]:
     return files
 
 
+def earlier_skill_files(manifest: Manifest) -> Iterator[Path]:
+    """A folder of another name holds someone's own skill, even if that began as a copy."""
+    folders = (
+        path for kind in ("build", "check") for path in (manifest.root / manifest.ci.skills).glob(f"{kind}-*")
+    )
+    return (folder / name for folder in sorted(folders) for name in (SKILL_NAME, FLOW_NAME))
+
+
 def agents_section(manifest: Manifest, entries: Entries) -> str:
     commands = [
         (

@@ -6,7 +6,7 @@ import msgspec
 
 from drywarp.generate.files import Update, is_generated, marked_section, whole_files
 from drywarp.generate.lint import check_values
-from drywarp.generate.playbook import FLOW_NAME, SKILL_NAME, agents_section, skill_files
+from drywarp.generate.playbook import agents_section, earlier_skill_files, skill_files
 from drywarp.generate.recipes import entries_of
 from drywarp.generate.workflows import ACTIONLINT, make_kit, own_workflows, workflow_files, workflow_warnings
 from drywarp.manifest.ci import AGENTS_NAME
@@ -26,11 +26,11 @@ def generate(manifest: Manifest, *, checking: bool, force: bool) -> Generated:
     """It writes nothing."""
     check_values(manifest)
     top, entries = top_folder(repository(manifest.root)), entries_of(manifest)
-    kit, skills = make_kit(manifest, top, checking=checking), manifest.root / manifest.ci.skills
+    kit = make_kit(manifest, top, checking=checking)
     workflows = workflow_files(kit, top) if manifest.ci.workflows else {}
     wanted = {**workflows, **skill_files(manifest, entries)}
     earlier = [*own_workflows(kit, top), *([top / ACTIONLINT] if kit.folder == "." else [])]
-    earlier += sorted(path for name in (SKILL_NAME, FLOW_NAME) for path in skills.glob(f"*/{name}"))
+    earlier += earlier_skill_files(manifest)
     updates = list(whole_files(wanted, earlier))
     for update in () if checking or force else updates:
         if update.old and not is_generated(update.path):

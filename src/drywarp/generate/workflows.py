@@ -48,23 +48,24 @@ def make_kit(manifest: Manifest, top: Path, *, checking: bool) -> Kit:
 
 
 def own_workflows(kit: Kit, top: Path) -> Iterator[Path]:
-    """Those that were generated from this manifest, and not from one in another folder."""
+    """Not those of a manifest in another folder, nor a copy that someone made under another name."""
     for path in sorted((top / WORKFLOWS).glob("*.yml")):
-        if is_generated(path) and _folders_in(path) <= {kit.folder}:
+        if is_generated(path) and f"# {path.name}: " in read_text(path) and _folders_in(path) <= {kit.folder}:
             yield path
 
 
 def workflow_files(kit: Kit, top: Path) -> dict[Path, str]:
     manifest = kit.manifest
-    workflows = [lane_workflow(kit, name) for name in manifest.lanes or [None]]
+    workflows = list(filter(None, (lane_workflow(kit, name) for name in manifest.lanes or [None])))
     if manifest.policy:
         if "policy" in manifest.lanes:
             message = "[lane.policy] would share its workflow's name with [policy]"
             raise manifest.document.error(("lane", "policy"), message, hint="rename the lane")
         workflows.append(_policy_workflow(kit))
-    files = {top / WORKFLOWS / f"{each['name']}.yml": yaml_text(each) for each in workflows}
+    by_name = {f"{each['name']}.yml": each for each in workflows}
+    files = {top / WORKFLOWS / name: yaml_text(name, each) for name, each in by_name.items()}
     if (labels := own_labels(manifest)) and _may_write_labels(kit, top):
-        files[top / ACTIONLINT] = yaml_text({"self-hosted-runner": {"labels": labels}})
+        files[top / ACTIONLINT] = yaml_text(ACTIONLINT.name, {"self-hosted-runner": {"labels": labels}})
     return files
 
 

@@ -37,7 +37,7 @@ _Dumper.add_representer(str, _string)
 _Dumper.add_representer(list, _list)
 
 
-def yaml_text(document: Yaml) -> str:
+def yaml_text(file_name: str, document: Yaml) -> str:
     text = yaml.dump(
         _without_empty(document), Dumper=_Dumper, sort_keys=False, width=1 << 20, allow_unicode=True
     )
@@ -45,7 +45,7 @@ def yaml_text(document: Yaml) -> str:
     # zizmor would have "$/" there, which actionlint refuses.
     text = re.sub(r"(?m)^ *uses: \./.*", r"\g<0> # zizmor: ignore[self-repository]", text)
     settings, heading, jobs = re.sub(r"\n(?=\w)", "\n\n", text).partition("\njobs:\n")
-    return f"# {NOTICE}\n\n{settings}{heading}" + re.sub(r"\n(?=  \w)", "\n\n", jobs)
+    return f"# {file_name}: {NOTICE}\n\n{settings}{heading}" + re.sub(r"\n(?=  \w)", "\n\n", jobs)
 
 
 def _without_empty(value: object) -> object:

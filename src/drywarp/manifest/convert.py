@@ -4,6 +4,7 @@
 people are not: about case, and about one value in place of a list.
 """
 
+import functools
 from collections.abc import Mapping
 from decimal import Decimal
 from enum import StrEnum
@@ -26,7 +27,7 @@ class Converter:
     def fields(self, value: object, record: type[msgspec.Struct], where: Where) -> dict[str, Any]:
         """The arguments that make a `record`."""
         table = self._table(value, where)
-        known = {field.encode_name: field for field in msgspec.structs.fields(record)}
+        known = _fields(record)
         for key in table:
             if key not in known:
                 message = f'{spell(where)} has an unknown key "{key}"'
@@ -78,6 +79,11 @@ class Converter:
     def _wrong_type(self, value: object, expected: str, where: Where) -> DrywarpError:
         message = f"{spell(where)} must be {expected}, not {_describe(value)}"
         return self._document.error(where, message, hint="docs/manifest.md describes every key")
+
+
+@functools.cache
+def _fields(record: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.encode_name: field for field in msgspec.structs.fields(record)}
 
 
 def _describe(value: object) -> str:

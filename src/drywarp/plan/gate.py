@@ -102,8 +102,11 @@ def _of_run(run: Run, report: Report | None) -> Outcome:
 
 
 def _judged(run: Run, report: Report | None) -> Judged:
-    # The job's own status counts too, since a runner whose clock is behind may take a required check for advice.
-    statuses = [report.status, report.jobs[0].status] if report else [None]
+    statuses = [report.status if report else None]
+    if report and run.job.startswith(
+        CHECK_PREFIX
+    ):  # an advisory check's failure shows only in its job's status
+        statuses.append(report.jobs[0].status)
     status = next((each for each in statuses if each is not Status.PASSED), Status.PASSED)
     reason = "" if status is Status.PASSED else _first_problem(report)
     return Judged(name=run.name, status=status, advisory=run.advisory, reason=reason, command=run.command)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
 import msgspec
@@ -53,6 +53,7 @@ def impact_of(manifest: Manifest, changes: Changes | Unknown) -> Impact:
         return Impact(everything=f"{_changed(unowned)}, which no component claims")
     checked = {name: kept.matching(each.paths) for name, each in manifest.checks.items() if each.paths}
     sources = {name: file.reason for file in reversed(of_sources) for name in file.sources}
+    claim = unowned and f"{_changed(unowned)}, which only {some(pathless)} claims, by having no `paths`"
     return Impact(
         components={name: _changed(paths) for name, paths in owned.items() if paths},
         checks={name: _changed(paths) for name, paths in checked.items() if paths},
@@ -60,10 +61,15 @@ def impact_of(manifest: Manifest, changes: Changes | Unknown) -> Impact:
         ordinary=_changed(ordinary) if ordinary else None,
         anything=_changed(ordinary) if ordinary else next(iter(sources.values()), None),
         nothing="only ignored files changed" if changes.paths else "nothing changed",
-        notes=(f"{_changed(unowned)}, which only {some(pathless)} claims, by having no `paths`",)
-        if unowned and owned
-        else (),
+        notes=(*([claim] if claim and owned else []), *_unbuilt(manifest, sources)),
     )
+
+
+def _unbuilt(manifest: Manifest, moved: Mapping[str, str]) -> Iterator[str]:
+    used = {name for each in manifest.components.values() for name in each.needed_sources}
+    for source in (each.source for table in (manifest.components, manifest.rows) for each in table.values()):
+        used |= {source} if isinstance(source, str) else set(source.values() if source else ())
+    return (f"{reason}, and nothing builds from {name}" for name, reason in moved.items() if name not in used)
 
 
 def _owned(index: PathIndex, patterns: tuple[str, ...]) -> list[str]:

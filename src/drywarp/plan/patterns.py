@@ -11,6 +11,7 @@ from drywarp.manifest.records import MANIFEST_NAME
 from drywarp.system.errors import DrywarpError
 
 _WILD: Final = re.compile(r"[*?]|[\[\\].*", re.DOTALL)  # nothing after a class or an escape is relied on
+_WHOLE_FOLDER: Final = re.compile(r"(?:\.?/)?([\w.+-]+(?:/[\w.+-]+)*)/\*\*")
 
 
 @functools.cache
@@ -39,7 +40,8 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 
 
 def _rooted(pattern: str) -> str:
-    return re.sub(r"^(!?)\./", r"\1/", pattern)
+    pattern = re.sub(r"^(!?)\./", r"\1/", pattern)
+    return pattern + "*/" if pattern.endswith("/**/") else pattern  # pathspec would take files for folders
 
 
 def _any_of(regexes: Iterable[str | None]) -> Callable[[str], object | None]:
@@ -54,11 +56,18 @@ class PathIndex:
         self.paths = sorted(paths)
 
     def matching(self, patterns: tuple[str, ...]) -> list[str]:
-        candidates = {number for pattern in patterns for number in self._candidates(pattern)}
-        return list(filter(matcher(patterns), (self.paths[number] for number in sorted(candidates))))
+        found = sorted({path for pattern in patterns for path in self._matching(pattern)})
+        undoes = any(pattern.startswith("!") for pattern in patterns)
+        return list(filter(matcher(patterns), found)) if undoes else found
 
     def has_match(self, pattern: str) -> bool:
-        return any(map(matcher((pattern,)), (self.paths[number] for number in self._candidates(pattern))))
+        return next(iter(self._matching(pattern)), None) is not None
+
+    def _matching(self, pattern: str) -> Iterable[str]:
+        if folder := _WHOLE_FOLDER.fullmatch(pattern):  # the usual pattern, which needs no regular expression
+            start, end = (bisect.bisect_left(self.paths, folder[1] + mark) for mark in "/0")  # 0 follows /
+            return self.paths[start:end]
+        return filter(matcher((pattern,)), (self.paths[number] for number in self._candidates(pattern)))
 
     def _candidates(self, pattern: str) -> Iterable[int]:
         if pattern.startswith("!"):

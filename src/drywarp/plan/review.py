@@ -7,6 +7,7 @@ from drywarp.manifest.ci import OVERRIDE_PREFIX, LaneBudget, PolicyRule
 from drywarp.manifest.records import MANIFEST_NAME, Manifest
 from drywarp.plan.changes import repository, tracked_files
 from drywarp.plan.cost import Cost, Minutes, minutes_text
+from drywarp.plan.event import Event
 from drywarp.plan.patterns import PathIndex
 from drywarp.plan.select import Request
 from drywarp.results.findings import Finding, Kind, Severity, Site, stable_id
@@ -14,15 +15,17 @@ from drywarp.results.findings import Finding, Kind, Severity, Site, stable_id
 BUDGET_LABEL: Final = f"{OVERRIDE_PREFIX}budget"
 
 
-def over_budget(
-    manifest: Manifest, lane: str | None, cost: Cost, labels: Collection[str]
-) -> Iterator[Finding]:
+def over_budget(manifest: Manifest, request: Request, cost: Cost, event: Event | None) -> Iterator[Finding]:
     """Only what was measured can fail a plan. An estimate warns."""
+    lane = request.lane
     if lane is None or (budget := manifest.lanes[lane].budget) is None:
         return
     budget = budget if isinstance(budget, LaneBudget) else LaneBudget(minutes=budget)
     count = sum(each.runs for each in cost.runners)
-    waived = BUDGET_LABEL in map(str.casefold, labels)
+    waived = BUDGET_LABEL in map(str.casefold, request.labels)
+    # A pull request's label does not follow it into the queue or onto the branch.
+    later = ("merge_group", "push") if "pull_request" in manifest.lanes[lane].events else ("merge_group",)
+    decided = event is not None and event.name in later
     for what, spent, limit in (
         ("machine-minutes", cost, budget.minutes),
         ("GPU minutes", cost.on_gpus, budget.gpu_minutes),
@@ -36,7 +39,7 @@ def over_budget(
             )
             yield Finding(
                 kind=Kind.OVER_BUDGET,
-                severity=Severity.ERROR if certain and not waived else Severity.WARNING,
+                severity=Severity.ERROR if certain and not (waived or decided) else Severity.WARNING,
                 message=f"the plan takes {spent} {what}, and the lane {lane} allows {minutes_text(limit)}{aside}",
                 fix=f'narrow `targets` or `lanes`, raise the budget, or add the label "{BUDGET_LABEL}"',
                 id=stable_id(Kind.OVER_BUDGET, lane, what),

@@ -43,11 +43,12 @@ def make_plan(manifest: Manifest, request: Request) -> Plan:
         skipped += [Skip(name, "--job names another") for name in planned if name not in request.jobs]
         jobs = [_named_job(manifest, request, name, planned) for name in dict.fromkeys(request.jobs)]
     needs = needs_graph(manifest, (unit for job in jobs for unit in job.units))
-    running = {name for unit in needs for name in (unit.name, str(unit))} if skipped else set()
-    shadowed = manifest.components.keys() & {*manifest.checks, *manifest.targets, *manifest.profiles}
+    built = (unit for unit in needs if unit.role is Role.COMPONENT) if skipped else ()
+    prerequisites = {name for unit in built for name in (unit.name, str(unit))}
+    prerequisites -= {*manifest.checks, *manifest.targets, *manifest.profiles}  # a name may be both
     return Plan(
         jobs=tuple(jobs),
-        skipped=tuple(skip for skip in skipped if skip.name not in running or skip.name in shadowed),
+        skipped=tuple(skip for skip in skipped if skip.name not in prerequisites),
         needs=needs,
         causes=selection.causes,
     )

@@ -35,8 +35,8 @@ def forbidden_files(subject: Subject) -> Answer:
 def tests(subject: Subject) -> Answer:
     changes, policy = subject.known_changes(), subject.policy
     is_code, is_test, ignored = map(matcher, (policy.code, policy.tests, subject.manifest.plan.ignore))
-    present = [path for path in changes.paths if path not in changes.deleted and not ignored(path)]
-    if not (code := [path for path in present if is_code(path) and not is_test(path)]):
+    present = [path for path in changes.paths if path not in changes.deleted]
+    if not (code := [path for path in present if is_code(path) and not (is_test(path) or ignored(path))]):
         return Answer(Result.PASSED, "no code changed")
     tested = [path for path in present if is_test(path) and not path.lower().endswith((".md", ".rst"))]
     fault = Fault(f"{some(code, 3)} changed, and no test did", "add or change a test", code[0])
