@@ -85,7 +85,9 @@ def _shortened(long: Int) -> Int:
 
 def _from_integer(value: Int, target: FloatType) -> Float:
     if value.type == I64:
-        return Float(value.builder, value.builder.sitofp(value.node, native_type(target, value.lanes)), target)
+        return Float(
+            value.builder, value.builder.sitofp(value.node, native_type(target, value.lanes)), target
+        )
     if value.type == U64:
         is_large = value.to(I64) < 0
         converted = _from_integer(select(is_large, value >> 1 | value & 1, value).to(I64), target)

@@ -1,0 +1,1 @@
+"""The PTX instructions that only compute on registers."""

@@ -1,0 +1,1 @@
+"""What each instruction means: pure functions, and a row for each variant."""
