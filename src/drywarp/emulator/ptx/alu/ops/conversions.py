@@ -8,7 +8,7 @@ from drywarp.emulator.ptx.alu.op import FLOATS, ROUNDING, Op, integers
 from drywarp.emulator.symbolic.conversion import truncate
 from drywarp.emulator.symbolic.floats import Float
 from drywarp.emulator.symbolic.packing import Packed
-from drywarp.emulator.symbolic.types import BF16, E4M3, E5M2, F16, F32, I32, U32, FloatType, IntType
+from drywarp.emulator.symbolic.types import BF16, E4M3, E5M2, F16, F32, F64, I32, U32, FloatType, IntType
 from drywarp.emulator.symbolic.values import Int, first_of, identity, select
 
 _TO_WHOLE: Final = {"rni": "roundeven", "rzi": "trunc", "rmi": "floor", "rpi": "ceil"}
