@@ -10,7 +10,7 @@ from drywarp.isa.instruction import UnknownInstructionError, parse_instruction
 from tests.emulator.alu.bench import EVERY_LANE, EXEC, M0, VCC, Bench, flags, printed
 
 OLD = 0x1111_2222
-VECTORS = {0: OLD, 1: 0, 2: 0x4000_3C00, 3: 0xC200_4400, 4: 0x3FC0_0000, 5: 0xC000_0000, 6: 0x80FF_7F01, 7: 0}
+VECTORS = [OLD, 0, 0x4000_3C00, 0xC200_4400, 0x3FC0_0000, 0xC000_0000, 0x80FF_7F01, 0, 0x5E00_3C01]
 # So v2 holds the halves (1, 2) and v3 (4, -3), low first; v4 is 1.5 and v5 is -2.
 SDWA = "dst_sel:DWORD dst_unused:UNUSED_PAD"
 
@@ -69,6 +69,7 @@ MODIFIERS = {
     "v_mul_f32 v0, v4, v5 mul:4": 0xC040_0000,  # the default mode ignores it
     "v_fma_f16 v0, v2, v3, v2 op_sel:[1,1,0,0]": 0x1111_C500,
     "v_fma_f16 v0, v2, -v3, |v3| op_sel:[0,0,1,1]": 0xBC00_2222,
+    "v_fma_f16 v0, v8, v8, neg(1) op_sel:[0,1,0,0]": 0x1111_5E01,  # just below a tie, which f32 would round to
     "v_add_i16 v0, v2, v3 op_sel:[1,0,1] clamp": 0x7FFF_2222,
     "v_mad_u32_u16 v0, v2, 2, v6 op_sel:[1,0,0,0]": 0x80FF_FF01,
     "v_pack_b32_f16 v0, v2, -v3 op_sel:[1,1,0]": 0x4200_4000,
@@ -114,7 +115,7 @@ CASES = CONSTANTS | MODIFIERS | OVERLAPS
 
 def prepared(mode=0x3F0):
     bench = Bench(mode=mode)
-    bench.v[: len(VECTORS)] = np.array(list(VECTORS.values()))[:, None]
+    bench.v[: len(VECTORS)] = np.array(VECTORS)[:, None]
     bench.s[2:4], bench.s[M0], bench.file.scc = (0x4040_0000, 0x3F00_0000), 77, 1
     bench.set_pair(VCC, 0xABCD << 32)
     bench.set_pair(6, EVERY_LANE)
