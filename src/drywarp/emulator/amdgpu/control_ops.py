@@ -61,6 +61,12 @@ def _relative_move(instruction: Instruction) -> Lowered:
     return Lowered("move_relative", (*_registers(instruction), int(name[-2:]) // 32, "movreld" in name))
 
 
+def _message(instruction: Instruction) -> Lowered:
+    if instruction.operands != ["sendmsg(MSG_INTERRUPT)"]:
+        raise UnknownInstructionError("only the message that interrupts the host is modelled")
+    return Lowered("call_host", site={"is_scalar": 1})
+
+
 def _device_fence(handler: str) -> Callable[[Instruction], Lowered]:
     """Without sc1 it concerns one workgroup, whose waves share their cache anyway."""
     return lambda instruction: Lowered(handler if "sc1" in instruction.modifiers else "nothing")
@@ -79,6 +85,7 @@ _CONTROL: Final[dict[str, Callable[[Instruction], Lowered]]] = {
     ),
     r"s_barrier": lambda _: Lowered("barrier"),
     r"s_endpgm": lambda _: Lowered("end_program"),
+    r"s_sendmsg": _message,
     r"s_trap": lambda _: Lowered("trap"),
     r"s_getpc_b64": lambda each: Lowered("get_pc", _registers(each)),
     r"s_setpc_b64": lambda each: Lowered("set_pc", _registers(each)),

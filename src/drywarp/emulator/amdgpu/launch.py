@@ -19,7 +19,7 @@ from drywarp.emulator.amdgpu.wordings import WORDINGS
 from drywarp.emulator.driver.outcome import launch_outcome
 from drywarp.emulator.driver.task import Wording
 from drywarp.emulator.engine.events import Cause
-from drywarp.emulator.engine.state import Launch
+from drywarp.emulator.engine.state import Launch, Wave
 from drywarp.emulator.memory import Memory
 from drywarp.emulator.native.library import entry_address
 from drywarp.emulator.native.structs import Pointer
@@ -98,7 +98,7 @@ class _Task:
 
     def prepare(self, launch: Launch) -> None:
         start, code, program = self._start, self._code, self._program
-        program.ops, program.op_count = Pointer.to(Op, code.ops), len(code.ops)
+        program.ops, program.op_count = Pointer.to(code.ops, Op), len(code.ops)
         program.entry, program.base, program.mode = (
             program.ops[code.indices[start.entry]],
             start.base,
@@ -128,6 +128,9 @@ class _Task:
         launch.most_residents = _COMPUTE_UNITS[self.arch] * resident_groups(
             self.arch, waves, start.vector_registers, shared
         )
+
+    def serve(self, wave: Wave) -> bytes | None:
+        return None
 
     def add_code(self, address: int) -> bool:
         wider = self._code.reaching(address)

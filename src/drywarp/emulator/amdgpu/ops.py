@@ -135,6 +135,8 @@ def _fill(op: Op, decoded: Decoded, generated: dict[Handler, int]) -> None:
         op.lds_site.action, op.lds_site.is_async = WRITE, 1
 
     op.is_vector = not name.startswith("s_") and not decoded.refusal
+    op.reads_lds = name.startswith("ds_read")
+    op.writes_lds = name.startswith("ds_write") or lowered.loads_to_lds
     op.crosses_lanes = bool(_CROSSES_LANES.match(name))
     op.is_counted = any(decoded.effects.orders)
     op.orders.fill(decoded.effects.orders)

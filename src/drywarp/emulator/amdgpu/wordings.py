@@ -86,6 +86,10 @@ WORDINGS: Final = {
         Kind.UNINITIALIZED_SHARED, "B4", "the kernel {first_does} {place}, which nothing has written",
         "write it before {first}, with a barrier between if another wave does", Severity.WARNING,
     ),
+    Cause.UNWRITTEN_GLOBAL: Wording(
+        Kind.UNINITIALIZED_GLOBAL, "B4", "the kernel {first_does} {place}, which nothing has written",
+        "copy or set a value there before {first} runs", Severity.WARNING,
+    ),
     Cause.TRAP: Wording(
         Kind.TRAP, "", "the kernel traps, as a failed assertion or `__builtin_trap()` does",
         "find what leads to {first}",

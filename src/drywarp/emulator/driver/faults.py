@@ -3,15 +3,17 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Final
 
-from drywarp.emulator.driver.attempt import Seen
+from drywarp.emulator.driver.seen import Seen
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.state import ATOMIC, READ
 
 _RACES: Final = frozenset(cause for cause in Cause if Cause.NO_BARRIER <= cause < Cause.COHERENT_WITH_ATOMIC)
+UNWRITTEN: Final = frozenset({Cause.UNWRITTEN_SHARED, Cause.UNWRITTEN_GLOBAL})
 _SILENT: Final = frozenset({Cause.COHERENT_WITH_ATOMIC, Cause.POLLS, Cause.SEEDS_COMPARE})
 # One instruction between the two sides mends these.
 _GAPS: Final = {
     Cause.NO_BARRIER: "barrier",
+    Cause.NO_WARP_BARRIER: "barrier",
     Cause.IN_FLIGHT_AT_BARRIER: "wait before the barrier",
     Cause.COPY_IN_FLIGHT: "wait for the copy",
     Cause.COPY_OVERTAKES: "wait before the copy",
@@ -31,17 +33,20 @@ def races(events: Sequence[Seen]) -> list[Seen]:
     return [seen for seen in events if seen.cause in _RACES and not is_guess(seen)]
 
 
+def unwritten_reads(events: Sequence[Seen]) -> list[Seen]:
+    """Less those that race with a write: they came first by chance, and the race is the fault (B4)."""
+    racing = {
+        (party.instruction, seen.is_shared) for seen in races(events) for party in (seen.first, seen.second)
+    }
+    reads = (seen for seen in events if seen.cause in UNWRITTEN)
+    return [seen for seen in reads if (seen.first.instruction, seen.is_shared) not in racing]
+
+
 def faults(events: Sequence[Seen], likeness: Callable[[Seen], Hashable]) -> list[list[Seen]]:
     """Events of one `likeness` are one fault in any case. Each list starts with the event to show."""
     racing = races(events)
-    # A read that races with a write may come first by chance (B4).
-    excused = {party.instruction for seen in racing if seen.is_shared for party in (seen.first, seen.second)}
-    others = [
-        seen
-        for seen in events
-        if seen.cause not in _RACES | _SILENT
-        and not (seen.cause is Cause.UNWRITTEN_SHARED and seen.first.instruction in excused)
-    ]
+    others = [seen for seen in events if seen.cause not in _RACES | _SILENT | UNWRITTEN]
+    others += unwritten_reads(events)
     families: dict[Hashable, list[Seen]] = {}
     for seen in (*racing, *others):
         families.setdefault((_GAPS.get(seen.cause, seen.cause), seen.is_shared), []).append(seen)

@@ -7,12 +7,12 @@ import numpy as np
 
 from drywarp.emulator.backend import Extent
 from drywarp.emulator.engine.events import Cause
-from drywarp.emulator.engine.state import Launch
+from drywarp.emulator.engine.state import Launch, Wave
 from drywarp.results.findings import Kind, Severity, Site
 
 
 class Wording(NamedTuple):
-    """The texts may name {place}, {first} and {second}; `fix` also {wait}."""
+    """The texts may name {place}, {first}, {second}, {first_does}, {second_does} and {wait}."""
 
     kind: Kind | None  # None for a race, whose kind follows from the memory
     rule: str
@@ -43,6 +43,12 @@ class Task(Protocol):
 
     def prepare(self, launch: Launch) -> None:
         """Fills in the code, the geometry and the architecture's part. The way to run is set already."""
+
+    def serve(self, wave: Wave) -> bytes | None:
+        """At a NEEDS_HOST stop. Returns what the wave prints, or None if it asks for what is not modelled.
+
+        A launch may be run several times, so `prepare` must undo whatever this changes.
+        """
 
     def add_code(self, address: int) -> bool:
         """After a jump to code that was not decoded. It renumbers the instructions. False if there is none."""

@@ -12,8 +12,8 @@ from typing import Final, NamedTuple
 
 from msgspec.structs import replace
 
-from drywarp.emulator.driver.attempt import Attempt, Result, Seen, Way, event_key
-from drywarp.emulator.driver.faults import races
+from drywarp.emulator.driver.attempt import Attempt, Result, Way
+from drywarp.emulator.driver.faults import races, unwritten_reads
 from drywarp.emulator.driver.task import Task
 from drywarp.emulator.engine import state
 from drywarp.emulator.engine.events import Cause
@@ -38,7 +38,7 @@ def run_launch(task: Task, memory: Memory, options: Options) -> Verdict:
 
 class _Search:
     def __init__(self, task: Task, memory: Memory, options: Options) -> None:
-        self._task, self._buffers = task, tuple(memory.buffers)
+        self._task, self._memory = task, memory
         self._written: set[int] = set()
         self._marks = bytearray(task.marks)
         self._way = Way(
@@ -52,8 +52,9 @@ class _Search:
 
     def run(self) -> Verdict:
         with self._settled() as (attempt, result):
-            has_doubts = races(result.events) or result.used_hand_offs or _unwritten_reads(result)
+            has_doubts = races(result.events) or result.used_hand_offs or unwritten_reads(result.events)
             if not has_doubts or not self._way.checks:
+                attempt.buffers.commit(self._task.site)
                 return Verdict(result, frozenset())
             attempt.undo()
         if races(result.events) and self._task.has_loops and self._learn_polls(result):
@@ -62,14 +63,15 @@ class _Search:
         # Which wave reaches a flag first is chance, and so is the order that it gives.
         reversed_events = self._trial(result, reverse=True).events if result.used_hand_offs else []
         harmful = self._harmful_reads(result)
-        with self._settled() as (_, result):
-            known = set(map(event_key, result.events))
-            result.events.extend(seen for seen in races(reversed_events) if event_key(seen) not in known)
+        with self._settled() as (attempt, result):
+            attempt.buffers.commit(self._task.site)
+            known = {seen.key for seen in result.events}
+            result.events.extend(seen for seen in races(reversed_events) if seen.key not in known)
             return Verdict(result, harmful)
 
     @contextlib.contextmanager
     def _attempt(self, way: Way, marks: bytes) -> Iterator[tuple[Attempt, Result]]:
-        with contextlib.closing(Attempt(self._task, self._buffers, self._written, marks, way)) as attempt:
+        with contextlib.closing(Attempt(self._task, self._memory, self._written, marks, way)) as attempt:
             try:
                 yield attempt, attempt.run()
             except BaseException:
@@ -117,7 +119,7 @@ class _Search:
 
     def _harmful_reads(self, usual: Result) -> frozenset[int]:
         """A read is harmful if other leftovers lead to other stores, addresses or branches."""
-        suspects = _unwritten_reads(usual)
+        suspects = sorted({seen.first.instruction for seen in unwritten_reads(usual.events)})
         if not suspects:
             return frozenset()
         plain = self._behaviour(usual, [], 0)
@@ -136,15 +138,3 @@ class _Search:
             marks[index] |= state.PROBED
         result = self._trial(usual, bytes(marks), checks=False, probes=True, filler=filler)
         return result.digest, result.counts.tobytes()
-
-
-def _unwritten_reads(result: Result) -> list[int]:
-    """Less those that race with a write: the race is the fault (B4)."""
-    racing = {
-        party.instruction
-        for seen in races(result.events)
-        if seen.is_shared
-        for party in (seen.first, seen.second)
-    }
-    unwritten: list[Seen] = [seen for seen in result.events if seen.cause is Cause.UNWRITTEN_SHARED]
-    return [seen.first.instruction for seen in unwritten if seen.first.instruction not in racing]

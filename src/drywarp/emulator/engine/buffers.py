@@ -1,20 +1,22 @@
 """What a launch keeps for each buffer: how to undo its writes, and which bytes finished workgroups used."""
 
-from typing import Final
-
-from drywarp.emulator.engine.lines import LINE, clear, entry_at, line_at
+from drywarp.emulator.engine.lines import clear, entry_at, line_at
 from drywarp.emulator.engine.state import (
     ATOMIC,
+    LINE,
     NEEDS_SERIAL,
     NEEDS_TRACKING,
     ONLY_READ,
+    PAGE,
     READ,
     TRACKED,
+    UNTOUCHED,
     WRITE,
     Buffer,
     History,
     Launch,
     Line,
+    LineFootprint,
     Worker,
 )
 from drywarp.emulator.engine.vectors import stop, zeros
@@ -26,13 +28,13 @@ from drywarp.emulator.native.bare import (
     entry,
     free,
     inlined,
+    items_at,
     longs_at,
     lowest_bit,
     memmove,
     native,
+    size_of,
 )
-
-PAGE: Final = 4096
 
 
 @native
@@ -70,7 +72,13 @@ def open_buffer(worker: Worker, buffer: Buffer, writes: bool) -> None:
     """Reads of a buffer that nothing writes cannot race, so they go unrecorded until that proves wrong."""
     _lock(worker.launch)
     size = buffer.end - buffer.start
-    if buffer.state == ONLY_READ and writes and worker.launch.checks:
+    if buffer.state == UNTOUCHED and (worker.launch.keeps_footprints or buffer.defined.address):
+        buffer.visited = bytes_at(zeros(worker, size // PAGE + 2))
+        if buffer.visited.address:
+            buffer.footprint = items_at(
+                LineFootprint, zeros(worker, size_of(LineFootprint) * (size // LINE + 2))
+            )
+    if buffer.state == ONLY_READ and writes and worker.launch.checks and not buffer.is_service:
         buffer.is_expected = 1
         stop(worker, NEEDS_TRACKING)
     elif buffer.state != TRACKED and not writes and not buffer.is_expected:
@@ -127,6 +135,8 @@ def close_buffers(launch: Launch) -> int:
         free(buffer.original)
         free(buffer.saved.address)
         free(buffer.claims.address)
+        free(buffer.footprint.address)
+        free(buffer.visited.address)
     return 0
 
 

@@ -6,7 +6,7 @@ share their subtrees, so a chain of N hand-offs costs N log N and not N squared.
 
 from typing import Final
 
-from drywarp.emulator.engine.state import MOST_WAVES, OUT_OF_MEMORY, Worker
+from drywarp.emulator.engine.state import LEVELS, MOST_WAVES, OUT_OF_MEMORY, Worker
 from drywarp.emulator.engine.vectors import reserve, stop
 from drywarp.emulator.native.bare import inlined, memmove, memset, native, words_at
 from drywarp.emulator.native.structs import Pointer
@@ -18,7 +18,7 @@ _MOST_NODES: Final = 1 << 25
 
 @inlined
 def _key(level: int, actor: int) -> int:
-    return (actor // MOST_WAVES * 8 + level) * MOST_WAVES + actor % MOST_WAVES
+    return (actor // MOST_WAVES * LEVELS + level) * MOST_WAVES + actor % MOST_WAVES
 
 
 @inlined

@@ -11,16 +11,20 @@ class Cause(IntEnum):
 
     # Races in a workgroup
     NO_BARRIER = auto()
+    NO_WARP_BARRIER = auto()
     IN_FLIGHT_AT_BARRIER = auto()
     COPY_IN_FLIGHT = auto()
     COPY_OVERTAKES = auto()
     SCALAR_CACHE = auto()
-    # Races between workgroups
+    # Races between workgroups, or past a faulty hand-off
     NO_HAND_OFF = auto()
     NOT_WAITED = auto()
     NOT_WRITTEN_BACK = auto()
     NOT_INVALIDATED = auto()
     OTHER_WAVE_NOT_WAITED = auto()
+    NOT_RELEASED = auto()
+    NOT_ACQUIRED = auto()
+    NARROW_SCOPE = auto()
     COHERENT_WITH_ATOMIC = auto()  # no race, unless it turns out to follow a faulty hand-off
 
     LANES_CLASH = auto()
@@ -30,10 +34,17 @@ class Cause(IntEnum):
     READ_ONLY = auto()
     OUTSIDE_SHARED = auto()
     OUTSIDE_PRIVATE = auto()
+    MISALIGNED = auto()
     WILD_JUMP = auto()
     UNWRITTEN_SHARED = auto()
+    UNWRITTEN_GLOBAL = auto()
     TRAP = auto()
     DEADLOCK = auto()
+    BARRIER_NEVER_FILLS = auto()
+    BARRIER_DIVERGES = auto()
+    CALLER_NOT_IN_MASK = auto()
+    SOURCE_NOT_IN_MASK = auto()
+    LANES_NEVER_MEET = auto()
 
     # Facts about an instruction
     POLLS = auto()

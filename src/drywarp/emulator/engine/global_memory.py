@@ -1,12 +1,13 @@
 """Accesses to global memory."""
 
-from drywarp.emulator.engine.buffers import PAGE, buffer_at, open_buffer, save_pages
+from drywarp.emulator.engine.buffers import buffer_at, open_buffer, save_pages
 from drywarp.emulator.engine.events import Cause
+from drywarp.emulator.engine.footprints import leave_footprint
 from drywarp.emulator.engine.history import enter
 from drywarp.emulator.engine.lanes import add_to_digest, bounds, check_clash, describe, load_zeros, transfer
 from drywarp.emulator.engine.reporting import report_access
 from drywarp.emulator.engine.spinning import note_load
-from drywarp.emulator.engine.state import READ, TRACKED, UNTOUCHED, WRITE, Access, Buffer, Wave
+from drywarp.emulator.engine.state import PAGE, READ, TRACKED, UNTOUCHED, WRITE, Access, Buffer, Wave
 from drywarp.emulator.native.bare import lowest_bit, native
 
 
@@ -59,9 +60,11 @@ def _access_buffer(wave: Wave, access: Access, buffer: Buffer, mask: int, low: i
         for lane in range(access.lanes):
             if mask >> lane & 1:
                 save_pages(launch, buffer, addresses[lane], addresses[lane] + access.size)
+    if buffer.footprint.address:
+        leave_footprint(wave, access, buffer, mask)
     worker.version += transfer(access, buffer.host, addresses, mask, worker.touch.flips)
-    if is_tracked and launch.checks:
-        if access.site.action == WRITE:
+    if is_tracked and launch.checks and not buffer.is_service:
+        if access.site.action == WRITE and not launch.orders_lanes:
             check_clash(wave, access, buffer.host, addresses, mask, 0)
         describe(worker.touch, wave, access, mask, 0)
         enter(worker.history, worker.touch, addresses)

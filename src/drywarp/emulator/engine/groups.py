@@ -2,23 +2,28 @@
 
 from typing import Final
 
-from drywarp.emulator.engine.hand_offs import share_clocks
-from drywarp.emulator.engine.lines import LINE, discard_history
+from drywarp.emulator.engine.barriers import pass_barrier
+from drywarp.emulator.engine.lines import discard_history
 from drywarp.emulator.engine.shared_log import close_interval
 from drywarp.emulator.engine.spinning import memory_version
 from drywarp.emulator.engine.state import (
     AT_BARRIER,
+    BARRIERS,
     ENDED,
     ISSUED,
+    LINE,
     LOCAL_RETIRED,
     MOST_WAVES,
     PAUSED,
     READY,
     RUNNING,
     VECTOR_RETIRED,
+    WARP,
     YIELDED,
+    Barrier,
     Group,
     Launch,
+    Thread,
     Wave,
     Worker,
 )
@@ -38,7 +43,8 @@ def new_group(worker: Worker) -> Group:
     """One block of memory holds it all. Null if there is none."""
     launch = worker.launch
     machine_size = _aligned(launch.machine_size)
-    wave_size = machine_size + _aligned(launch.lanes * launch.private_size + 4)
+    threads_size = _aligned(launch.orders_lanes * WARP * size_of(Thread))
+    wave_size = machine_size + threads_size + _aligned(launch.lanes * launch.private_size + 4)
     waves_size, shared_size = _aligned(launch.waves_per_group * size_of(Wave)), _aligned(launch.shared_size)
     written_size = _aligned(shared_size // 8)
     rest = waves_size + shared_size + written_size + launch.waves_per_group * wave_size
@@ -49,7 +55,8 @@ def new_group(worker: Worker) -> Group:
         group.written = longs_at(group.shared + shared_size)
         for index in range(launch.waves_per_group):
             group.waves[index].machine = group.written.address + written_size + index * wave_size
-            group.waves[index].private = group.waves[index].machine + machine_size
+            group.waves[index].threads = items_at(Thread, group.waves[index].machine + machine_size)
+            group.waves[index].private = group.waves[index].threads.address + threads_size
     return group
 
 
@@ -64,23 +71,19 @@ def discard_group(group: Group) -> None:
 def start_group(worker: Worker, group: Group, number: int) -> None:
     launch = worker.launch
     group.number, group.turn_left, group.round_version = number, _TURN, -1
-    group.cursor = group.has_yielded = group.log.count = 0
+    group.cursor = group.has_yielded = group.log.count = group.uses_named_barriers = 0
+    memset(group.barriers.address, 0, launch.orders_lanes * BARRIERS * size_of(Barrier))
     memset(group.written.address, 0, _aligned(launch.shared_size) // 8)
     memset(group.shared, 0, launch.shared_size)
     memset(group.known.address, 0, 4 * (ISSUED + 1) * MOST_WAVES)
     for index in range(launch.waves_per_group):
         wave = group.waves[index]
-        machine, private = wave.machine, wave.private
+        machine, threads, private = wave.machine, wave.threads, wave.private
         for lane in range(launch.lanes if wave.private_used else 0):
             memset(private + lane * launch.private_size, 0, wave.private_used)
         memset(wave.address, 0, size_of(Wave))
-        wave.launch, wave.worker, wave.group, wave.machine, wave.private = (
-            launch,
-            worker,
-            group,
-            machine,
-            private,
-        )
+        wave.launch, wave.worker, wave.group = launch, worker, group
+        wave.machine, wave.threads, wave.private = machine, threads, private
         wave.index, wave.actor, wave.stuck_at = index, number * MOST_WAVES + index, -1
         wave.state = call(launch.start_wave, wave.address, 0, 0)
 
@@ -111,10 +114,12 @@ def run_group(worker: Worker, group: Group) -> int:
             close_interval(worker, group)
             return ENDED
         if not ready:
-            _pass_barrier(worker, group)
+            pass_barrier(worker, group)
         version = worker.version + group.version
         is_idle = group.has_yielded and version == group.round_version
         group.cursor, group.has_yielded, group.round_version = 0, 0, version
+        if worker.stop != RUNNING:
+            return PAUSED
         if is_idle:
             return YIELDED
 
@@ -132,26 +137,11 @@ def _take_turn(worker: Worker, group: Group, wave: Wave) -> bool:
         return False
     if state == ENDED:  # what it did is ordered before the next barrier (W4)
         wave.retired[VECTOR_RETIRED] = wave.retired[LOCAL_RETIRED] = wave.time
-    if state in (ENDED, AT_BARRIER):
-        wave.state = state
-    else:
+    if state in (YIELDED, PAUSED):
         group.has_yielded = 1
+    else:
+        wave.state = state
     return True
-
-
-@native
-def _pass_barrier(worker: Worker, group: Group) -> None:
-    close_interval(worker, group)
-    for index in range(worker.launch.waves_per_group):
-        wave = group.waves[index]
-        group.known[ISSUED * MOST_WAVES + index] = wave.time
-        group.known[VECTOR_RETIRED * MOST_WAVES + index] = wave.retired[VECTOR_RETIRED]
-        group.known[LOCAL_RETIRED * MOST_WAVES + index] = wave.retired[LOCAL_RETIRED]
-        if wave.state == AT_BARRIER:
-            wave.state = READY
-            wave.trip_barriers += 1
-    if worker.launch.follows_hand_offs:
-        share_clocks(worker.launch, group)
 
 
 @native

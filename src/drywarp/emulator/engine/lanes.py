@@ -3,7 +3,7 @@
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.lines import MIX
 from drywarp.emulator.engine.reporting import event_for, set_side
-from drywarp.emulator.engine.state import READ, WRITE, Access, Touch, Wave
+from drywarp.emulator.engine.state import MOST_LANES, PROBED, READ, WRITE, Access, Launch, Site, Touch, Wave
 from drywarp.emulator.native.bare import bytes_at, call, halves_at, inlined, lowest_bit, native, words_at
 from drywarp.emulator.native.structs import Pointer
 
@@ -25,6 +25,25 @@ def bounds(access: Access, places: Pointer[int], mask: int) -> tuple[int, int]:
             low, high = min(low, places[lowest_bit(mask)]), max(high, places[lowest_bit(mask)])
             mask &= mask - 1
     return low, high
+
+
+@inlined
+def run_from(places: Pointer[int], mask: int, size: int) -> int:
+    """How many lanes, from the lowest of the mask on, have bytes that follow one another."""
+    first = lowest_bit(mask)
+    lane, end = first + 1, first + lowest_bit(~(mask >> first) & every_lane(MOST_LANES - first))
+    while lane < min(end, MOST_LANES) and places[lane] == places[lane - 1] + size:
+        lane += 1
+    return lane - first
+
+
+@native
+def fill_unwritten(launch: Launch, site: Site, line: int, unwritten: int) -> None:
+    """Gives bytes that nothing wrote the leftovers that this instruction is to find there."""
+    filler = launch.filler if launch.marks[site.index] & PROBED else 0
+    while unwritten:
+        byte, unwritten = lowest_bit(unwritten), unwritten & unwritten - 1
+        bytes_at(line)[byte] = filler >> 8 * (byte % 8)
 
 
 @inlined

@@ -2,11 +2,10 @@
 
 from typing import Final
 
-from drywarp.emulator.engine.state import Entry, History, Line, Worker
+from drywarp.emulator.engine.state import LINE, WRITE, Entry, History, Line, Worker
 from drywarp.emulator.engine.vectors import discard, reserve
 from drywarp.emulator.native.bare import at, inlined, items_at, memset, native, size_of, words_at
 
-LINE: Final = 64
 MIX: Final = 0x2545F4914F6CDD1D
 
 
@@ -24,6 +23,13 @@ def entry_at(history: History, index: int) -> Entry:
 def byte_mask(start: int, end: int) -> int:
     """The bytes of a line from `start` up to `end`, which may lie outside it but must span some of it."""
     return (-1 if end >= LINE else (1 << end) - 1) & -1 << max(start, 0)
+
+
+@inlined
+def lanes_at(entry: Entry, byte: int) -> int:
+    """The lanes that accessed one of the entry's bytes."""
+    is_shared = entry.site.action != WRITE and entry.current != 0
+    return entry.current if is_shared else 1 << entry.lane + (byte - entry.origin) // entry.size
 
 
 @inlined

@@ -1,9 +1,20 @@
 """Records events, once for each cause and pair of instructions."""
 
-from drywarp.emulator.engine.events import Event, Side
-from drywarp.emulator.engine.state import Site, Wave, Worker
-from drywarp.emulator.engine.vectors import reserve
-from drywarp.emulator.native.bare import items_at, memset, native, size_of
+from drywarp.emulator.engine.events import Cause, Event, Side
+from drywarp.emulator.engine.state import (
+    ISSUED,
+    LINE,
+    MOST_WAVES,
+    NEEDS_HAND_OFFS,
+    Entry,
+    Line,
+    Site,
+    Touch,
+    Wave,
+    Worker,
+)
+from drywarp.emulator.engine.vectors import reserve, stop
+from drywarp.emulator.native.bare import bit_count, items_at, lowest_bit, memset, native, size_of
 
 
 @native
@@ -52,3 +63,26 @@ def report_instruction(wave: Wave, cause: int, instruction: int, place: int) -> 
         event.first.actor = event.second.actor = wave.actor
         event.first.lane = event.second.lane = -1
     event.count += 1
+
+
+@native
+def report_race(
+    touch: Touch, old: Entry, cause: int, line: Line, common: int, old_lane: int, lane: int
+) -> None:
+    wave, launch = touch.wave, touch.wave.launch
+    if launch.may_hand_off and not launch.follows_hand_offs:
+        stop(wave.worker, NEEDS_HAND_OFFS)
+    # Which wave ran first is chance. The earlier instruction is the one nearer to the last barrier.
+    mine, theirs = touch.time, old.time
+    if cause == Cause.NO_BARRIER.value:
+        mine -= wave.group.known[ISSUED * MOST_WAVES + wave.index]
+        theirs -= wave.group.known[ISSUED * MOST_WAVES + old.actor % MOST_WAVES]
+    is_swapped = mine < theirs or (mine == theirs and touch.site.index < old.site.index)
+    is_swapped &= cause in (Cause.NO_BARRIER.value, Cause.NO_HAND_OFF.value)
+    first, second = (touch.site, old.site) if is_swapped else (old.site, touch.site)
+    event = event_for(wave.worker, cause, first.index, second.index, touch.is_shared)
+    if not event.count:
+        event.place = line.number * LINE + lowest_bit(common)
+        set_side(event.second if is_swapped else event.first, old.site, old.actor, old_lane)
+        set_side(event.first if is_swapped else event.second, touch.site, wave.actor, lane)
+    event.count += (bit_count(common) + touch.size - 1) // touch.size

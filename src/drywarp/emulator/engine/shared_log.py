@@ -9,7 +9,7 @@ from typing import Final
 from drywarp.emulator.engine.history import enter
 from drywarp.emulator.engine.lines import clear
 from drywarp.emulator.engine.order import retirement_level
-from drywarp.emulator.engine.state import READ, Group, Touch, Worker
+from drywarp.emulator.engine.state import MOST_WAVES, READ, Group, Touch, Worker
 from drywarp.emulator.engine.vectors import reserve
 from drywarp.emulator.native.bare import inlined, items_at, lowest_bit, memmove, memset, native, size_of
 
@@ -101,12 +101,16 @@ def _waves_overlap(worker: Worker, group: Group) -> bool:
 
 @inlined
 def _meets_another(worker: Worker, touch: Touch, claims: bool) -> bool:
-    owners, owner, left, last, met = worker.owners, _owner(worker, touch), touch.mask, touch.size - 1, False
+    owners, wave, left, last, met = worker.owners, _owner(worker, touch), touch.mask, touch.size - 1, False
+    lane_step = worker.launch.orders_lanes * MOST_WAVES
+    # A thread's copies are not ordered with each other either (P6).
+    lowest = 0 if claims and lane_step and touch.site.is_async else 1
     while left:
-        offset, left = touch.offsets[lowest_bit(left)], left & left - 1
+        lane, left = lowest_bit(left), left & left - 1
+        offset, owner = touch.offsets[lane], wave | lane * lane_step
         word = offset >> 2
         while word <= offset + last >> 2:
-            met |= 0 < owners[word] ^ owner < 1 << _OWNER_BITS
+            met |= lowest <= owners[word] ^ owner < 1 << _OWNER_BITS
             if claims:
                 owners[word] = owner
             word += 1

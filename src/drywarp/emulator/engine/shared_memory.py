@@ -1,13 +1,21 @@
 """Accesses to a workgroup's shared memory, and to a lane's private memory."""
 
 from drywarp.emulator.engine.events import Cause
-from drywarp.emulator.engine.lanes import add_to_digest, bounds, check_clash, describe, load_zeros, transfer
-from drywarp.emulator.engine.lines import LINE, byte_mask
+from drywarp.emulator.engine.lanes import (
+    add_to_digest,
+    bounds,
+    check_clash,
+    describe,
+    fill_unwritten,
+    load_zeros,
+    transfer,
+)
+from drywarp.emulator.engine.lines import byte_mask
 from drywarp.emulator.engine.reporting import report_access
 from drywarp.emulator.engine.shared_log import check_log_now, next_touch
 from drywarp.emulator.engine.spinning import note_load
-from drywarp.emulator.engine.state import MOST_LANES, PROBED, READ, WRITE, Access, Group, Wave
-from drywarp.emulator.native.bare import bytes_at, inlined, lowest_bit, memmove, native
+from drywarp.emulator.engine.state import LINE, MOST_LANES, READ, WRITE, Access, Group, Wave
+from drywarp.emulator.native.bare import inlined, lowest_bit, memmove, native
 
 
 @native
@@ -31,7 +39,7 @@ def access_shared(wave: Wave, access: Access, mask: int) -> None:
     touch = next_touch(wave.worker, group) if launch.checks else wave.worker.touch
     group.version += transfer(access, group.shared, offsets, mask, touch.flips)
     if launch.checks:
-        if action == WRITE:
+        if action == WRITE and not launch.orders_lanes:
             check_clash(wave, access, group.shared, offsets, mask, 1)
         describe(touch, wave, access, mask, 1)
         touch.low, touch.end = low, high + access.size
@@ -88,17 +96,9 @@ def _meet_unwritten(wave: Wave, access: Access, mask: int) -> None:
         while line * LINE < offset + size:
             unwritten = byte_mask(offset - line * LINE, offset + size - line * LINE) & ~written[line]
             if unwritten and action != WRITE:
-                _read_unwritten(wave, access, lane, line * LINE, unwritten)
+                first = line * LINE + lowest_bit(unwritten)
+                report_access(wave, Cause.UNWRITTEN_SHARED.value, access.site, lane, first, 1)
+                fill_unwritten(wave.launch, access.site, wave.group.shared + line * LINE, unwritten)
             if action != READ:
                 written[line] |= unwritten
             line += 1
-
-
-@native
-def _read_unwritten(wave: Wave, access: Access, lane: int, start: int, unwritten: int) -> None:
-    launch = wave.launch
-    report_access(wave, Cause.UNWRITTEN_SHARED.value, access.site, lane, start + lowest_bit(unwritten), 1)
-    filler = launch.filler if launch.marks[access.site.index] & PROBED else 0
-    while unwritten:
-        byte, unwritten = lowest_bit(unwritten), unwritten & unwritten - 1
-        bytes_at(wave.group.shared)[start + byte] = filler >> 8 * (byte % 8)

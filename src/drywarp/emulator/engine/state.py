@@ -9,10 +9,14 @@ from typing import Annotated, Final
 from drywarp.emulator.engine.events import Event
 from drywarp.emulator.native.structs import I8, I32, U8, U32, Count, Pointer, Struct
 
+LINE: Final = 64  # bytes that share a history, so that a mask of them fits in an integer
+PAGE: Final = 4096
 MOST_LANES: Final = 64
 MOST_WAVES: Final = 32  # in a workgroup. An actor is `workgroup * MOST_WAVES + wave`.
 MOST_GROUPS: Final = 1 << 27  # so that an actor fits in 32 bits
 TRIP_LOADS: Final = 8
+WARP: Final = 32  # lanes, where each is a thread of its own
+BARRIERS: Final = 16
 
 # What an access does. Each has its own chain in a line's history, and a fourth chain holds releases.
 READ, WRITE, ATOMIC, RELEASES = range(4)
@@ -22,6 +26,16 @@ PLAIN, GROUP_SCOPE, DEVICE_SCOPE = range(3)
 
 # Levels of progress. The first two are retirement from the two counters.
 VECTOR_RETIRED, LOCAL_RETIRED, ISSUED, WRITTEN_BACK, UNWAITED_WRITE_BACK = range(5)
+FIRST_LANE_LEVEL: Final = 32  # plus a lane: ISSUED, for that lane alone
+LEVELS: Final = FIRST_LANE_LEVEL + WARP
+
+# A thread's clocks: what its strong reads have seen released to its workgroup, and to the device; the writes
+# that they saw; and what it has acquired.
+NEAR, FAR, SEEN, ACQUIRED = range(4)
+
+# Bits in `Site.ordering`.
+ACQUIRING: Final = 1
+RELEASING: Final = 2
 
 # Bits in `Launch.marks`, for each instruction.
 FLAG: Final = 1  # it reads a flag, so it races with no write that it may be waiting for (W8)
@@ -36,13 +50,14 @@ PROBED: Final = 4  # the unwritten shared memory that it reads holds `Launch.fil
     NEEDS_SERIAL,  # workgroups are not independent
     NEEDS_HAND_OFFS,  # a race was seen, and a flag may order it
     NEEDS_CODE,  # a jump to an address that was not decoded
+    NEEDS_HOST,  # `Worker.stop_wave` asks for a service, and can go on afterwards
     UNSUPPORTED,
     OVER_BUDGET,
     OUT_OF_MEMORY,
     ABORTED,  # by a trap, a deadlock or a wild jump, which is among the events
-) = range(10)
+) = range(11)
 
-# Why a wave stopped running.
+# Why a wave stopped running. One that is READY only lets the others catch up.
 READY, AT_BARRIER, ENDED, YIELDED, PAUSED = range(5)
 
 # What has been done to a buffer.
@@ -63,6 +78,8 @@ class Site(Struct):
     index: I32  # of the instruction
     action: U8
     scope: U8
+    ordering: U8
+    is_volatile: U8
     is_scalar: U8  # it goes through the scalar cache
     is_async: U8  # the shared-memory side of a copy from global memory (W5)
     is_signed: U8  # for less than a word
@@ -109,11 +126,13 @@ class Entry(Struct):
     """Bytes of one line that neighbouring lanes accessed together."""
 
     mask: int
-    current: int  # of a write: the bytes that still hold its value
+    # Of a write: the bytes that still hold its value. Of a read or an atomic: the lanes that used all of these
+    # same bytes, or 0. Of a release: its NEAR and SEEN clocks.
+    current: int
     site: Site
     next: U32
     actor: U32
-    time: U32  # of a release: its clock
+    time: U32  # of a release: its FAR clock
     lane: U8
     origin: I8  # where in the line that lane's bytes start
     size: U8
@@ -137,16 +156,44 @@ class History(Struct):
     spare_entry: int
 
 
+class LineFootprint(Struct):
+    """By action."""
+
+    masks: Annotated[Pointer[int], Count(3)]
+    instructions: Annotated[Pointer[int], Count(3)]  # the highest that did it
+
+
 class Buffer(Struct):
     start: int
     end: int
     host: int  # add it to a device address
     is_writeable: int
+    is_service: int
     is_expected: int  # an earlier attempt wrote to it
     state: int
     original: int  # a copy of each page from before its first write
     saved: Pointer[U8]  # by page
     claims: Pointer[int]  # for each line: the bytes that finished workgroups wrote, then those that they read
+    defined: Pointer[int]  # for each line: the bytes that held a value before the launch; null if all did
+    footprint: Pointer[LineFootprint]
+    visited: Pointer[U8]  # by page: whether it has a footprint
+
+
+class Thread(Struct):
+    clocks: Annotated[Pointer[U32], Count(4)]
+    fenced: Annotated[Pointer[U32], Count(2)]  # what a strong write releases, NEAR and FAR
+    last_seen: U32
+    known: Annotated[Pointer[U32], Count(2 * WARP)]  # of the warp's lanes: their copies, then the rest
+
+
+class Barrier(Struct):
+    """What those who have arrived bring along."""
+
+    arrivals: int
+    votes: int
+    voters: int
+    clocks: Annotated[Pointer[U32], Count(4)]
+    known: Annotated[Pointer[U32], Count(3 * MOST_WAVES)]
 
 
 class Wave(Struct):
@@ -186,7 +233,17 @@ class Wave(Struct):
     last_address: int
     last_lane: int
     last_is_shared: int
+
     barrier: int  # the instruction at which it waits
+    barrier_number: int
+    awaited_waves: int  # 0 for all
+    votes: int
+    voters: int
+
+    # If the launch orders lanes
+    threads: Pointer[Thread]
+    has_threads: int
+    learned: Annotated[Pointer[U32], Count(3 * MOST_WAVES)]  # like `Group.known`, from the smaller barriers
 
 
 class Group(Struct):
@@ -203,6 +260,8 @@ class Group(Struct):
     log: Annotated[Vector, Count(1)]  # touches of shared memory that a later one could race with
     history: Annotated[History, Count(1)]
     known: Annotated[Pointer[U32], Count(3 * MOST_WAVES)]  # by level and wave, as of the last barrier
+    uses_named_barriers: int
+    barriers: Annotated[Pointer[Barrier], Count(BARRIERS)]
 
 
 class Worker(Struct):
@@ -212,6 +271,7 @@ class Worker(Struct):
     stop: int
     stop_instruction: int
     stop_address: int
+    stop_wave: Wave
     fuel: int  # instructions until it returns to Python, which looks for Ctrl-C
     since_a_group_ended: int
     version: int  # counts changes of global memory
@@ -233,6 +293,8 @@ class Worker(Struct):
     nodes: Annotated[Vector, Count(1)]  # of clocks
     first_mutable_node: int
     merges: Annotated[Pointer[U32], Count(3 * 16 * 12)]
+    release: Annotated[Pointer[U32], Count(4)]  # the clocks that the present access passes on
+    entry: Annotated[Entry, Count(1)]
     access: Annotated[Access, Count(1)]
     touch: Annotated[Touch, Count(1)]
 
@@ -245,6 +307,7 @@ class Launch(Struct):
     run_wave: int  # and with a number of instructions to run at most
     hash_wave: int
     lanes: int
+    orders_lanes: int  # each lane is a thread of its own
 
     group_count: int
     waves_per_group: int
@@ -254,6 +317,7 @@ class Launch(Struct):
     splits_groups: int
     buffers: Pointer[Buffer]
     buffer_count: int
+    keeps_footprints: int
     marks: Pointer[U8]
     budget: int  # instructions for the whole launch
     group_budget: int

@@ -7,40 +7,34 @@ import ctypes
 from collections.abc import Callable
 from typing import Any, Final, TypeVar, cast
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from drywarp.emulator.native.functions import callable_natively
 from drywarp.emulator.native.pointers import ADDRESS, LONG, Reference
 from drywarp.emulator.native.structs import Pointer, Struct
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 _Struct = TypeVar("_Struct", bound=Struct)
-_OPTIONS: Final = {
-    "_nrt": False,
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "error_model": "numpy",
-}
 
-ENTRIES: Final[list[Any]] = []
+ENTRIES: Final[list[Callable[..., object]]] = []
 
 
 def native(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(function, **_OPTIONS))
+    return cast(_Function, callable_natively(function, inline=False))
 
 
 def inlined(function: _Function) -> _Function:
     """For the inner loop, where a call would cost more than the work."""
-    return cast(_Function, numba.njit(function, forceinline=True, **_OPTIONS))
+    return cast(_Function, callable_natively(function, inline=True))
 
 
 def entry(function: _Function) -> _Function:
     """A function that can be called through its address. It takes structs and integers, and returns an integer."""
-    ENTRIES.append(native(function))
-    return cast(_Function, ENTRIES[-1])
+    ENTRIES.append(function)
+    return native(function)
 
 
 def _signature(result: Any, arguments: Any, emit: Callable[..., Any]) -> Any:
@@ -106,6 +100,7 @@ bit_count: Final[Callable[[int], int]] = _of_integers(1, lambda builder, x: buil
 
 # These take an address, and return the 64 bits that were there before.
 atomic_add: Final[Callable[[int, int], int]] = _atomic("add")
+atomic_max: Final[Callable[[int, int], int]] = _atomic("max")
 atomic_or: Final[Callable[[int, int], int]] = _atomic("or")
 atomic_swap: Final[Callable[[int, int], int]] = _atomic("xchg")
 

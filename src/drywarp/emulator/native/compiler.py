@@ -1,5 +1,6 @@
 """Run as a program: compiles the entries of a module with Numba, and prints one object file."""
 
+import gc
 import importlib
 import inspect
 import sys
@@ -7,34 +8,30 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
 from drywarp.emulator.native import bare, machine
+from drywarp.emulator.native.functions import LIBRARY, compiled
 from drywarp.emulator.native.library import symbol_of
 from drywarp.emulator.native.pointers import LONG, Reference
 
 
+@global_compiler_lock  # type: ignore[untyped-decorator]
 def compile_library(name: str) -> bytes:
     importlib.import_module(name)
     wrappers = ir.Module()
-    linked = binding.parse_assembly("")
     for function in bare.ENTRIES:
-        parameters = inspect.signature(function.py_func).parameters.values()
-        arguments = tuple(
-            types.int64 if each.annotation is int else Reference(each.annotation) for each in parameters
-        )
-        function.compile(types.int64(*arguments))
-        result = function.overloads[arguments]
-        _add_wrapper(wrappers, symbol_of(name, function.py_func.__name__), result.fndesc)
-        module = binding.parse_assembly(result.library.get_llvm_str())
-        for defined in (*module.functions, *module.global_variables):
-            if not defined.is_declaration:
-                defined.linkage = "weak_odr"  # entries share their callees
-        linked.link_in(module)
-    exported = {function.name for function in wrappers.functions if not function.is_declaration}
-    linked.link_in(binding.parse_assembly(str(wrappers)))
+        annotations = (each.annotation for each in inspect.signature(function).parameters.values())
+        arguments = tuple(types.int64 if each is int else Reference(each) for each in annotations)
+        result = compiled(function, arguments, inline=False)
+        assert types.unliteral(result.signature.return_type) == types.int64, function
+        _add_wrapper(wrappers, symbol_of(name, function.__name__), result.fndesc)
+    LIBRARY.finalize()
+    linked = binding.parse_assembly(str(wrappers))
+    linked.link_in(binding.parse_assembly(LIBRARY.get_llvm_str()))
     for defined in (*linked.functions, *linked.global_variables):
-        if not defined.is_declaration and defined.name not in exported:
+        if not defined.is_declaration and not defined.name.startswith(symbol_of(name, "")):
             defined.linkage = "internal"
     return machine.object_code(linked, vectorize=True)
 
@@ -55,4 +52,5 @@ def _add_wrapper(module: Any, symbol: str, descriptor: Any) -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # the process is short-lived, and Numba makes millions of objects
     sys.stdout.buffer.write(compile_library(sys.argv[1]))

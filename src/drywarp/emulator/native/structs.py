@@ -9,7 +9,7 @@ import functools
 import sys
 import typing
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Final, Generic, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Annotated, Any, ClassVar, Final, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -47,8 +47,9 @@ class Pointer(Generic[_Item]):
         """From item 0 on. Each value is cut to the item's size."""
         (self.target * len(values)).from_address(self.address)[:] = values
 
-    @classmethod
-    def to(cls, target: Any, array: np.ndarray[Any, Any]) -> "Pointer[Any]":
+    @staticmethod
+    def to(array: np.ndarray[Any, Any], target: Any = ctypes.c_uint8) -> "Pointer[Any]":
+        """It keeps the array alive. `target` matters only if Python is to read through it."""
         return Pointer(target, array.ctypes.data, array)
 
 
@@ -94,10 +95,6 @@ class Struct(metaclass=StructType):
         if isinstance(field.target, str):
             field = cls.fields[name] = field._replace(target=vars(sys.modules[cls.__module__])[field.target])
         return field
-
-    @classmethod
-    def array(cls, count: int) -> Pointer[Self]:
-        return Pointer.to(cls, np.zeros(max(count, 1) * cls.byte_size, np.uint8))
 
     if not typing.TYPE_CHECKING:  # so that a misspelt field is a type error
 
@@ -160,8 +157,3 @@ def _field(annotation: Any) -> Field:
     elif isinstance(annotation, typing.ForwardRef):
         annotation = annotation.__forward_arg__
     return Field(0, ctypes.c_int64 if annotation is int else annotation, is_pointer, count)
-
-
-def target_of(integer: Any) -> Any:
-    """The ctypes type of an annotation such as `U32`."""
-    return _field(integer).target

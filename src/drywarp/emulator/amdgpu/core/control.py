@@ -9,6 +9,7 @@ from drywarp.emulator.amdgpu.core.state import (
     INDEXING,
     JUMP,
     M0_REGISTER,
+    PAUSE,
     SCC_SET,
     SKIPPING,
     VCC_LO,
@@ -21,7 +22,7 @@ from drywarp.emulator.amdgpu.registers import DONE, REFUSED
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.hand_offs import invalidate, write_back
 from drywarp.emulator.engine.reporting import report_instruction
-from drywarp.emulator.engine.state import ABORTED, NEEDS_CODE
+from drywarp.emulator.engine.state import ABORTED, NEEDS_CODE, NEEDS_HOST
 from drywarp.emulator.engine.vectors import stop
 from drywarp.emulator.native.bare import at, entry, inlined, native
 from drywarp.isa.registers import FIRST_VGPR
@@ -182,3 +183,12 @@ def move_relative(machine: Machine, op: Op) -> int:
     for n in range(count):
         machine.scalars[result + n] = machine.scalars[source + n]
     return DONE
+
+
+@entry
+def call_host(machine: Machine, op: Op) -> int:
+    """s_sendmsg, with which a doorbell's signal interrupts the host."""
+    worker = machine.wave.worker
+    worker.stop_wave, worker.stop_instruction = machine.wave, op.index
+    stop(worker, NEEDS_HOST)
+    return PAUSE

@@ -17,7 +17,7 @@ MASK_WORDS: Final = REGISTERS // 64
 SLOTS: Final = 7  # six operands and an implicit one
 
 # What a handler returns, beyond DONE and REFUSED.
-BRANCH, JUMP, ARRIVE, END, HALT = range(2, 7)
+BRANCH, JUMP, ARRIVE, END, PAUSE, HALT = range(2, 8)
 
 # Bits of `Machine.special`, each of which takes instructions off the quick path.
 SKIPPING: Final = 1
@@ -38,6 +38,8 @@ class Op(Struct):
     place: U32  # its address in the code object
     is_counted: U8
     is_vector: U8
+    reads_lds: U8
+    writes_lds: U8
     is_past_end: U8  # no instruction: it follows a stretch of code, and jumps to whatever lies there
     crosses_lanes: U8  # it uses lanes that EXEC leaves out
     orders: Annotated[Pointer[U8], Count(2)]  # by counter
@@ -80,6 +82,7 @@ class Machine(RegisterFile):
     wave: Wave
     op: Op  # the next to run
     special: int
+    has_read_lds: int  # since it last let other waves run
     loading: Annotated[Pointer[int], Count(MASK_WORDS)]  # registers whose load is not known to have landed
     drained: Annotated[Pointer[int], Count(2)]  # by counter: the time of the last wait for zero
     issued: Annotated[Pointer[int], Count(2)]  # by counter: instructions that retire in order

@@ -16,6 +16,7 @@ from drywarp.emulator.amdgpu.core.state import (
     M0_REGISTER,
     MASK_WORDS,
     MOST_DEFERRED,
+    PAUSE,
     REGISTERS,
     SKIPPING,
     SLOTS,
@@ -63,7 +64,7 @@ def start_wave(wave: Wave) -> int:
     memset(machine.loading.address, 0, 8 * MASK_WORDS)
     machine.drained[0] = machine.drained[1] = machine.issued[0] = machine.issued[1] = 0
     machine.wave, machine.op, machine.scc, machine.mode = wave, program.entry, 0, program.mode
-    machine.special = LANDING_LATE * wave.launch.late_loads
+    machine.special, machine.has_read_lds = LANDING_LATE * wave.launch.late_loads, 0
 
     width, number = _place_group(machine, program, wave.group.number, 0)
     height, number = _place_group(machine, program, number, 1)
@@ -96,6 +97,11 @@ def run_wave(wave: Wave, fuel: int) -> int:
     machine, counts, state = at(Machine, wave.machine), wave.worker.counts, PAUSED
     op, end = machine.op, wave.executed + fuel
     while state == PAUSED and wave.executed < end:
+        if op.writes_lds and machine.has_read_lds and not wave.launch.reverse:
+            # Real waves run nearly in step, and kernels with a race may give right values only then.
+            state = READY
+            break
+        machine.has_read_lds |= op.reads_lds
         wave.executed += 1
         counts[op.index] += 1
         status = _run_specially(machine, op) if machine.special else _run(machine, op)
@@ -112,12 +118,16 @@ def run_wave(wave: Wave, fuel: int) -> int:
             op = machine.op
         elif status in (ARRIVE, END):
             state, op = AT_BARRIER if status == ARRIVE else ENDED, at(Op, op.address + size_of(Op))
+        elif status == PAUSE:
+            op = at(Op, op.address + size_of(Op))
+            break
         else:
             if status == REFUSED and wave.worker.stop == RUNNING:
                 wave.worker.stop_instruction = op.index
                 stop(wave.worker, UNSUPPORTED)
             break
     machine.op = op
+    machine.has_read_lds &= state == PAUSED
     return state
 
 
