@@ -1,33 +1,51 @@
 """The memory of one emulated GPU, and which of the caller's arrays are in it."""
 
+import bisect
 import threading
 from collections.abc import Sequence
+from operator import attrgetter
+from typing import Final
+
+import numpy as np
+from msgspec.structs import replace
 
 from drywarp.api.arrays import HostArray, Mapped, map_together, overlapping
 from drywarp.emulator.memory import Memory
 from drywarp.system.errors import DrywarpError
+
+_LOW: Final = attrgetter("low")
 
 
 class Device:
     def __init__(self) -> None:
         self.memory = Memory()
         self.lock = threading.RLock()  # one launch at a time
-        self._kept: list[Mapped] = []
+        self._kept: list[Mapped] = []  # by host address. None is empty, and no two overlap.
         self._lent: list[Mapped] = []
 
     def keep(self, array: HostArray) -> int:
         """The array's address, which holds until it is released."""
         mapped = self._keeper(array)
         if not mapped:
-            self._kept.append(mapped := map_together(self.memory, [array]))
+            self._remember(mapped := map_together(self.memory, [array]))
         return mapped.address(array)
 
+    def alias(self, array: HostArray, address: int) -> None:
+        """Notes bytes that are in device memory already, so that they are never mapped a second time."""
+        if not self._keeper(array):
+            self._remember(Mapped(array.low, array.high, address, None))
+
     def release(self, array: HostArray) -> None:
-        mapped = next((each for each in self._kept if (each.low, each.high) == (array.low, array.high)), None)
-        if not (mapped and mapped.buffer):
+        if array.low == array.high:
+            return
+        mapped = self._keeper(array)
+        if not (mapped and mapped.buffer and (mapped.low, mapped.high) == (array.low, array.high)):
             raise DrywarpError("this array has no pointer to release", hint="pass what `pointer` was given")
-        self._kept.remove(mapped)
+        del self._kept[bisect.bisect_left(self._kept, mapped.low, key=_LOW)]
         self.memory.unmap(mapped.buffer)
+        # The address stays taken, or a stale pointer would lead into the next array to be mapped.
+        labels = (replace(label, name=f"the released {label.name}") for label in mapped.buffer.labels)
+        self.memory.map(np.empty(0, np.uint8), *labels, address=mapped.start)
 
     def lend(self, arrays: Sequence[HostArray]) -> list[int]:
         """The arrays' addresses, which hold until `take_back`."""
@@ -44,18 +62,17 @@ class Device:
             if buffer := self._lent.pop().buffer:
                 self.memory.unmap(buffer)
 
-    def alias(self, array: HostArray, address: int) -> None:
-        """Notes bytes that are in device memory already, so that they are never mapped a second time."""
-        if not self._keeper(array):
-            self._kept.append(Mapped(array.low, array.high, address, None))
+    def _remember(self, mapped: Mapped) -> None:
+        if mapped.low < mapped.high:
+            bisect.insort(self._kept, mapped, key=_LOW)
 
     def _keeper(self, array: HostArray) -> Mapped | None:
-        for mapped in self._kept:
-            if mapped.holds(array):
-                return mapped
-            if mapped.touches(array):
-                raise DrywarpError(
-                    f"{array.name} overlaps an array that has a pointer already, and reaches past it",
-                    hint="take the pointer of the whole array first",
-                )
-        return None
+        before = bisect.bisect_left(self._kept, array.high, key=_LOW)
+        if not before or not (mapped := self._kept[before - 1]).touches(array):
+            return None
+        if not mapped.holds(array):
+            raise DrywarpError(
+                f"{array.name} overlaps an array that has a pointer already, and reaches past it",
+                hint="take the pointer of the whole array first",
+            )
+        return mapped

@@ -111,11 +111,20 @@ class Kernel:
                 self._device.take_back()
 
 
-def launch_options(*, threads: int | None, max_instructions: int | None, **switches: bool) -> Options:
+def launch_options(
+    *,
+    threads: int | None,
+    max_instructions: int | None,
+    checks: bool = True,
+    reverse: bool = False,
+    late_loads: bool = False,
+) -> Options:
     return Options(
         threads=_positive(threads, "threads"),
         max_instructions=_positive(max_instructions, "max_instructions"),
-        **switches,
+        checks=checks,
+        reverse=reverse,
+        late_loads=late_loads,
     )
 
 

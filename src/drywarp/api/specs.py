@@ -6,22 +6,24 @@ from pathlib import Path
 from tokenize import TokenError
 from typing import Any, Final
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from drywarp.api.arguments import Shared
 from drywarp.system.errors import DrywarpError, did_you_mean
 
-TYPES: Final[dict[str, np.dtype[Any]]] = {
-    **{f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}") for kind in "iu" for bits in (8, 16, 32, 64)},
-    **{f"f{bits}": np.dtype(f"f{bits // 8}") for bits in (16, 32, 64)},
-    "bf16": np.dtype(ml_dtypes.bfloat16),
-    "f8e4m3": np.dtype(ml_dtypes.float8_e4m3fn),
-    "f8e5m2": np.dtype(ml_dtypes.float8_e5m2),
-    "f8e4m3fnuz": np.dtype(ml_dtypes.float8_e4m3fnuz),
-    "f8e5m2fnuz": np.dtype(ml_dtypes.float8_e5m2fnuz),
-    "bool": np.dtype(np.bool_),
+_SMALL_FLOATS: Final = {
+    "bf16": "bfloat16",
+    "f8e4m3": "float8_e4m3fn",
+    "f8e5m2": "float8_e5m2",
+    "f8e4m3fnuz": "float8_e4m3fnuz",
+    "f8e5m2fnuz": "float8_e5m2fnuz",
+}
+_TYPES: Final = {
+    **{f"{kind}{bits}": f"{kind}{bits // 8}" for kind in "iu" for bits in (8, 16, 32, 64)},
+    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    **_SMALL_FLOATS,
+    "bool": "bool",
 }
 _FORMS: Final = "write it as FILE.npy, f32[1024]=random, i32=5 or null, with NAME= in front if you like"
 _FILLS: Final = "fill it with zeros, ones, range, random, random:LOW:HIGH, or numbers with commas between"
@@ -34,7 +36,7 @@ _RANDOM_INTEGERS: Final = (0, 100)
 def split_name(text: str) -> tuple[str | None, str]:
     """The name in front of a value, if it has one."""
     named = _NAMED.fullmatch(text)
-    if not named or named[1] in TYPES or (text.endswith(".npy") and Path(text).is_file()):
+    if not named or named[1] in _TYPES or (text.endswith(".npy") and Path(text).is_file()):
         return None, text
     return named[1], named[2]
 
@@ -56,12 +58,12 @@ def _value(text: str, seed: tuple[int, ...]) -> Any:
         return None
     if kind == "local" and sizes and content is None:
         return Shared(math.prod(_shape(sizes)))
-    if kind in TYPES and content and content.endswith(".npy") and sizes is None:
-        return _converted(_load(content), TYPES[kind])
-    if kind in TYPES and sizes is not None:
-        return _array(TYPES[kind], _shape(sizes), "zeros" if content is None else content, seed)
-    if kind in TYPES and content:
-        numbers = _numbers(content, TYPES[kind])
+    if kind in _TYPES and content and content.endswith(".npy") and sizes is None:
+        return _converted(_load(content), _dtype(kind))
+    if kind in _TYPES and sizes is not None:
+        return _array(_dtype(kind), _shape(sizes), "zeros" if content is None else content, seed)
+    if kind in _TYPES and content:
+        numbers = _numbers(content, _dtype(kind))
         return numbers[0] if len(numbers) == 1 else np.void(numbers.tobytes())  # a vector, or a struct
     if text.lower().endswith(".npy") or (not typed and Path(text).is_file()):
         return _load(text)
@@ -71,11 +73,20 @@ def _value(text: str, seed: tuple[int, ...]) -> Any:
 
 
 def type_hint(name: str) -> str:
-    return did_you_mean(re.sub(r"^(u)int|^(i)nt|^(f)(?:loat|p)", r"\1\2\3", name), TYPES)
+    return did_you_mean(re.sub(r"^(u)int|^(i)nt|^(f)(?:loat|p)", r"\1\2\3", name), _TYPES)
 
 
 def looks_like_a_type(name: str) -> bool:
     return bool(_LIKE_A_TYPE.fullmatch(name))
+
+
+def _dtype(kind: str) -> np.dtype[Any]:
+    if kind not in _SMALL_FLOATS:
+        return np.dtype(_TYPES[kind])
+    import ml_dtypes  # slow to import
+
+    small: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _TYPES[kind]))
+    return small
 
 
 def _shape(text: str) -> tuple[int, ...]:

@@ -12,9 +12,10 @@ from drywarp.emulator.backend import Geometry, Parameter, Signature
 _HIDDEN: Final = "hidden_"
 _LARGEST: Final = 1 << 24  # far above what any runtime takes
 
+HOSTCALL: Final = "hidden_hostcall_buffer"
 # What a kernel reaches through each of these pointers. Unoptimised code lists them all, used or not.
 SERVICES: Final = {
-    "hidden_hostcall_buffer": "printf, assert or another call to the host",
+    HOSTCALL: "printf or another call to the host",
     "hidden_printf_buffer": "printf",
     "hidden_heap_v1": "malloc",
     "hidden_multigrid_sync_arg": "a cooperative launch",

@@ -12,13 +12,13 @@ from drywarp.binary.image import Image
 from drywarp.binary.items import GpuCode
 from drywarp.binary.region import CorruptError
 from drywarp.emulator.amdgpu.dispatch import Dispatcher, LaunchMemory
-from drywarp.emulator.amdgpu.kernarg import SERVICES
+from drywarp.emulator.amdgpu.kernarg import HOSTCALL, SERVICES
 from drywarp.emulator.amdgpu.placement import Placement
 from drywarp.emulator.backend import DeviceVariable, Geometry, Signature
 from drywarp.emulator.memory import Memory
 from drywarp.emulator.options import Options
-from drywarp.results.findings import Finding
-from drywarp.results.outcome import Outcome, incomplete, merge
+from drywarp.results.findings import Kind
+from drywarp.results.outcome import Outcome
 from drywarp.system.text import some
 
 _CONSTRUCTORS: Final = "amdgcn.device.init"  # a kernel that the runtime runs as it loads the module
@@ -100,13 +100,12 @@ class AmdModule:
         return self._dispatchers[kernel]
 
     def _without_services(self, outcome: Outcome, kernel: str) -> Outcome:
-        """A kernel that reaches for a missing service has no fault of its own."""
-        wanted = [service for finding in outcome.findings if (service := _service(finding))]
+        """Once a kernel has reached for a missing service it works on nonsense, which is no fault of its own."""
+        wanted = {(finding.address or "").partition("[")[0] for finding in outcome.findings} & SERVICES.keys()
         if not wanted:
             return outcome
-        reason = f"{self._code.place.artifact}: {kernel} needs {wanted[0]}, which the emulator does not offer"
-        return merge([replace(outcome, findings=()), incomplete(reason)])
-
-
-def _service(finding: Finding) -> str | None:
-    return SERVICES.get((finding.address or "").partition("[")[0])
+        # A failed assertion prints, and then traps whatever came of that.
+        traps = tuple(each for each in outcome.findings if each.kind is Kind.TRAP and wanted == {HOSTCALL})
+        services = "; ".join(sorted({SERVICES[kind] for kind in wanted}))
+        reason = f"{self._code.place.artifact}: {kernel} needs what the emulator does not offer: {services}"
+        return Outcome(findings=traps, coverage=replace(outcome.coverage, unchecked=(reason,)))
