@@ -27,7 +27,8 @@ class Register(NamedTuple):
 
     row: int
     bits: int  # as declared; 1 for a predicate
-    negated: bool = False  # !%p
+    negated: bool = False  # !%p, or -%r in vmad
+    selector: str = ""  # the b0 of %r.b0, in a video instruction
 
 
 class Immediate(NamedTuple):

@@ -57,8 +57,15 @@ def _rounded(target: FloatType, options: set[str], rounding: Rounding | Int, exa
         value = value.flushed()
     if "sat" in options:
         return first_of((value > 1, 1.0), (value > 0, value), otherwise=value.constant(0))
-    is_nan = value.is_nan()
     if "relu" in options:
-        value = select(value.is_negative(), value.with_code(0), value)
-    # Only f64 arithmetic passes a NaN's payload on.
-    return value if target == F64 else select(is_nan, value.with_code(target.magnitude_mask), value)
+        value = select(value.is_negative() & ~value.is_nan(), value.with_code(0), value)
+    return with_canonical_nan(value)
+
+
+def with_canonical_nan(value: Float) -> Float:
+    """Only f64 arithmetic passes a NaN's payload on."""
+    return (
+        value
+        if value.type == F64
+        else select(value.is_nan(), value.with_code(value.type.magnitude_mask), value)
+    )

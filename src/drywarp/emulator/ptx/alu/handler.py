@@ -1,7 +1,6 @@
 """Writes an instruction's handler. Lanes read all their sources before they write, so operands may overlap."""
 
 import contextlib
-import functools
 from collections.abc import Iterator
 from typing import Any, Final
 
@@ -11,11 +10,10 @@ from drywarp.emulator.ptx.alu.evaluation import evaluate
 from drywarp.emulator.ptx.alu.form import DIRECTED, Form, Place
 from drywarp.emulator.ptx.alu.op import CARRY, Carry, Listed, Shape
 from drywarp.emulator.ptx.alu.ops.catalogue import OPS
-from drywarp.emulator.ptx.alu.warp import LANE_BYTES, ROW_BYTES, Warp
+from drywarp.emulator.ptx.alu.warp import Warp
 from drywarp.emulator.ptx.operation import LANES
 from drywarp.emulator.symbolic.floats import Float
-from drywarp.emulator.symbolic.function import Address
-from drywarp.emulator.symbolic.packing import Element, Packed, Words, extract, pack, words_of
+from drywarp.emulator.symbolic.packing import Element, Packed, Words, extract, pack
 from drywarp.emulator.symbolic.types import I32, I64, U32, BoolType, IntType, Rounding, holder
 from drywarp.emulator.symbolic.values import Bool, Int, Ir, Value, select
 
@@ -63,10 +61,8 @@ class _Writer:
                 continue
             parts = zip(shape.parts, output, strict=True) if isinstance(shape, Listed) else [(shape, output)]
             for (part, value), (place, slot) in zip(parts, slots, strict=False):
-                row = warp.frame + slot + first * LANE_BYTES
-                words = _encode(value, part, place)
-                stores += [(row + n * ROW_BYTES, word.spread(lanes)) for n, word in enumerate(words)]
-        warp.write(stores, first)
+                stores.append((slot, _encode(value, part, place)))
+        warp.write(stores, first, lanes)
 
     def _fetch(self, shape: Shape, slots: Iterator[tuple[Place, Int]], first: Int, lanes: int) -> Any:
         if isinstance(shape, Carry):
@@ -74,17 +70,11 @@ class _Writer:
         if isinstance(shape, Listed):
             return [self._fetch(part, slots, first, lanes) for part in shape.parts]
         place, slot = next(slots)
-        words = words_of(slot)
-        if place is not Place.CONSTANT:
-            words = _words_at(self.warp.frame + slot + first * LANE_BYTES, lanes)
+        words = self.warp.words(place, slot, first, lanes)
         if isinstance(shape, Packed):
             return [_decode(words, shape.element, n) for n in range(shape.count)]
         value = _decode(words, shape, 0)
         return ~value if place is Place.NEGATED and isinstance(value, Bool) else value
-
-
-def _words_at(row: Address, lanes: int) -> Words:
-    return functools.cache(lambda position: (row + position * ROW_BYTES).load(U32, lanes))
 
 
 def _decode(words: Words, element: Element, number: int) -> Value:

@@ -64,9 +64,13 @@ class Op:
         results: Shape | tuple[Shape, ...],
         *sources: Shape,
         pairwise: bool = False,  # the function is called for each element of packed operands
+        selectors: Sequence[
+            str
+        ] = (),  # patterns for the text around d, a, b and c, such as the -b0 of -%r.b0
     ) -> None:
         self.syntax, self.function, self.sources, self.pairwise = syntax, function, sources, pairwise
         self.results = results if isinstance(results, tuple) else (results,)
+        self.selectors = selectors
         self.opcode = syntax.partition(".")[0].rstrip("[")
 
     @functools.cached_property
@@ -86,6 +90,12 @@ class Op:
     def written(self) -> list[Shape]:
         """The operands that the text shows."""
         return [shape for shape in (*self.results, *self.sources) if shape != CARRY]
+
+    def selections(self, given: Sequence[str]) -> Options | None:
+        """The options that a video instruction has on its operands, or None if they do not fit this row."""
+        if not all(map(re.fullmatch, self.selectors, given)):
+            return None
+        return tuple((f"of_{operand}", text) for operand, text in zip("dabc", given, strict=False) if text)
 
     def options(self, given: Sequence[str]) -> Options | None:
         """None if those suffixes, which are not types, do not fit this row."""

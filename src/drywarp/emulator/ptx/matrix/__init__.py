@@ -1,0 +1,1 @@
+"""mma and wmma.mma, and the layout of their fragments."""
