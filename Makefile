@@ -35,6 +35,8 @@ demo: .venv/.compile
 corpus: .venv/.test
 	python -m benchmarks.corpus
 	python -m benchmarks.mutation
+	python -m benchmarks.emulated_corpus
+	python -m benchmarks.race_mutation
 
 bench: .venv/.test
 	python -m benchmarks.startup

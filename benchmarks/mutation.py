@@ -82,15 +82,20 @@ def draw(sites: list[Site], count: int, rng: random.Random) -> Iterator[Mutant]:
                 return
 
 
+def weakened(wait: int, counter: str) -> int:
+    """The s_waitcnt that leaves one more instruction in flight."""
+    if counter == "lgkmcnt":
+        return wait + (1 << 8)
+    count = (wait & 0xF | wait >> 10 & 0x30) + 1
+    return wait & ~0xC00F | count & 0xF | count >> 4 << 14
+
+
 def mutated(mutant: Mutant) -> bytes:
     site, data = mutant.site, bytearray(mutant.site.path.read_bytes())
     shift = site.file_offset - site.function.address
     (word,) = struct.unpack_from("<I", data, site.address + shift)
-    if mutant.counter == "vmcnt":
-        count = (word & 0xF | word >> 10 & 0x30) + 1
-        word = word & ~0xC00F | count & 0xF | count >> 4 << 14
-    elif mutant.counter == "lgkmcnt":
-        word += 1 << 8
+    if mutant.counter:
+        word = weakened(word, mutant.counter)
     elif word & 0xF:
         word -= 1
     else:

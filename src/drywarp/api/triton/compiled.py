@@ -18,11 +18,15 @@ from drywarp.api.triton.targets import Target
 from drywarp.binary.items import Place
 from drywarp.emulator.options import Options
 from drywarp.emulator.programs import open_program
-from drywarp.results.findings import Detail
+from drywarp.results.findings import Detail, Finding
 from drywarp.results.outcome import Outcome
 from drywarp.system.errors import DrywarpError
 
 _SCRATCH: Final = ("global_scratch", "profile_scratch")  # pointers that Triton adds after the kernel's own
+_COUNTERPARTS: Final = {
+    "`__syncthreads()`": "`tl.debug_barrier()`",
+    "`__threadfence()`": 'an atomic with `sem="acq_rel"`',
+}
 
 
 class LoadedKernel:
@@ -47,8 +51,13 @@ class LoadedKernel:
             arguments[f"Triton's {name}"] = np.zeros(size, np.uint8) if size else None
         with _undone(arguments.items() if undo else ()):
             outcome = self._kernel.run(list(arguments.values()), {}, shape, options, names=list(arguments))
-        findings = [replace(each, details=(*each.details, self._settings())) for each in outcome.findings]
-        return replace(outcome, findings=tuple(findings))
+        return replace(outcome, findings=tuple(map(self._in_triton_terms, outcome.findings)))
+
+    def _in_triton_terms(self, finding: Finding) -> Finding:
+        fix = finding.fix
+        for builtin, counterpart in _COUNTERPARTS.items():
+            fix = fix.replace(builtin, counterpart)
+        return replace(finding, fix=fix, details=(*finding.details, self._settings()))
 
     def _settings(self) -> Detail:
         """They tell an autotuner's configurations apart."""
