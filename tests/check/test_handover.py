@@ -1,5 +1,7 @@
 """Builds that go from one job to another, and scans that are split among several."""
 
+import shutil
+
 import click
 import pytest
 
@@ -92,6 +94,16 @@ def test_a_build_of_something_else_is_refused(repo, tmp_path, spoil, complaint):
     spoil(clone, saved)
     with pytest.raises(DrywarpError, match=complaint):
         clone.run("check", "--job", "check:reads/gpu", "--use-build", saved)
+
+
+def test_a_later_shard_refuses_a_build_whose_artifacts_did_not_all_come_along(repo, tmp_path):
+    clone, _ = fresh(repo, tmp_path)
+    linked = "cp k/k[12].co $DRYWARP_OUT; cp k/k0.co $DRYWARP_BUILD; ln -s $DRYWARP_BUILD/k0.co $DRYWARP_OUT"
+    clone.commit({"drywarp.toml": MANIFEST.replace("cp k/*.co $DRYWARP_OUT", linked)})
+    clone.json("check", "--job", "lib/gpu", "--shard", "1/3", "--save-build", tmp_path / "build")
+    shutil.rmtree(clone.root / ".drywarp")
+    with pytest.raises(DrywarpError, match="does not hold all the artifacts of lib on gpu"):
+        clone.run("check", "--job", "lib/gpu", "--shard", "2/3", "--use-build", tmp_path / "build")
 
 
 def test_a_gpu_runner_with_no_gpu_is_no_pass(repo, monkeypatch):

@@ -162,6 +162,14 @@ def test_an_advisory_check_alone_in_its_build_s_job_does_not_block(tmp_path):
     )
 
 
+def test_the_sidecar_of_a_superbuild_builds_neither_the_row_nor_needs_its_tools(tmp_path):
+    row = 'row.all.steps.run = "echo row >> $JOURNAL"\n[component.lib]\nrow = "all"\ntools.compiler = "*"'
+    run = opened(tmp_path, CHANGE, manifest=MANIFEST.replace("[component.lib]", row))
+    run.programs = {"compiler": "#!/bin/sh\n"}
+    run.run("plan", "build").programs = {}
+    assert (run.run("check", "gate").result("gate"), journal(run)) == ("success", ["lib", "row", "tests"])
+
+
 def test_an_advisory_check_blocks_after_its_end_date(tmp_path):
     manifest = MANIFEST + 'until = 2020-01-31\nticket = "GPU-7"'
     run = opened(tmp_path, CHANGE, manifest=manifest).run("plan", "build", "check", "advisory-check", "gate")

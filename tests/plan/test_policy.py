@@ -66,6 +66,7 @@ CASES = {
     "a test only removed": (["tests"], {"src/contest.cuh": "", "tests/gemm.cpp": None}, {}),
     "a sample in the docs": ([], {"docs/sample.cu": ""}, {}),
     "a new note": (["todo"], {"src/gemm.hip": "// TODO: an old one\nint x;  // TODO tune\n", **TESTED}, {}),
+    "a name, not a note": ([], {"tests/a.py": "TODO = 1\nrules = {Rule.TODO: 2}\n"}, {}),
     "a moved note": ([], {"src/gemm.hip": "", "src/b.hip": "  // TODO: an old one\n", **TESTED}, {}),
     "a lost link": (["agents-paths"], {"docs/guide.md": None}, {}),
     "a lost span": (["agents-paths"], {"src/gemm.hip": None}, {}),

@@ -95,11 +95,12 @@ def command(
 
 
 def _outputs(manifest: Manifest, request: Request, plan: Plan, runs: Sequence[CostedRun]) -> dict[str, str]:
-    skips = manifest.lanes[request.lane].skip_branches if request.lane else ()
+    skips = [each.skip_branches for each in manifest.targets.values()]
+    skips += [manifest.lanes[request.lane].skip_branches] if request.lane else []
     values = {
         **by_matrix(runs),
         "jobs": [job.id for job in plan.jobs],
-        "opted-out": skipped_branch(skips, request.branch) is not None,
+        "opted-out": any(skipped_branch(patterns, request.branch) for patterns in skips),
         "everything": bool(plan.jobs) and (request.impact is None or request.impact.everything is not None),
     }
     return {name: msgspec.json.encode(value).decode() for name, value in values.items()}

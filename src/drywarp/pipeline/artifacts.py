@@ -1,7 +1,7 @@
 """Audits and scans what a unit built. The verdict is kept for as long as the files stay the same."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -45,8 +45,7 @@ def examine(recipe: Recipe, wanted: Examination, *, on_start: Callable[[str], No
     # Wherever the code can run, its backend's runtime is installed. The host compiler's need not be.
     searched = [*library_folders(recipe), *runtime_folders(recipe, env, GPU_RUNTIMES[recipe.backend])]
     searched += [Path(folder) for folder in env.get("LD_LIBRARY_PATH", "").split(os.pathsep) if folder]
-    files = (str(file) for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path]))
-    stamps = [(file, stamp(file)) for file in files]
+    stamps = [(file, stamp(file)) for file in map(str, _files(paths))]
     key = store.digest(own_version(), wanted, recipe.backend, recipe.archs, searched, stamps)
     place = recipe.folders.cache / "artifacts.json"
     if not again and (kept := store.load(place, _Kept)) and kept.key == key:
@@ -62,6 +61,17 @@ def examine(recipe: Recipe, wanted: Examination, *, on_start: Callable[[str], No
     if not lacks and not outcome.coverage.unchecked:
         store.save(place, _Kept(key, outcome))
     return merge([incomplete(*unmatched), outcome])
+
+
+def count_artifacts(recipe: Recipe, patterns: Sequence[str]) -> int:
+    """The files that `examine` would read."""
+    env = settings(recipe) if patterns else {}
+    paths = (path for pattern in patterns for path in matching(recipe.folders.out, expand(pattern, env)))
+    return sum(file.exists() for file in _files(paths))
+
+
+def _files(paths: Iterable[Path]) -> Iterator[Path]:
+    return (file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path]))
 
 
 def _audit_and_scan(

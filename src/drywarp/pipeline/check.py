@@ -64,6 +64,8 @@ def run_check(manifest: Manifest, plan: Plan, chosen: Settings, observer: Observ
     builds = Builds(checked, chosen, observer, wishes(checked, points, rebuild=chosen.rebuild))
     if header and chosen.use_build:
         handover.restore(checked, builds.files, header, chosen.use_build)
+        if chosen.shard.number > 1:
+            handover.require_all_artifacts(checked, header, chosen.use_build)
     builds.run()
     worked_in = {cookbook.home(unit) for unit, run in units.items() if run.ran}
     for source in sources.values():

@@ -20,6 +20,7 @@ from drywarp.build.cache.record import Record
 from drywarp.build.cache.store import digest
 from drywarp.build.run import Built
 from drywarp.manifest.records import Manifest
+from drywarp.pipeline.artifacts import count_artifacts
 from drywarp.pipeline.records import CheckRun, HandedOver, UnitRun
 from drywarp.plan.changes import answer, repository
 from drywarp.plan.jobs import Plan, Role, Unit
@@ -46,6 +47,7 @@ def save_build(checked: CheckRun, files: Files, path: Path) -> None:
             str(unit): run.built.record.identity if run.built and run.finished else None
             for unit, run in builds.items()
         },
+        artifacts={str(unit): _artifacts(checked, unit) for unit, run in builds.items() if run.finished},
     )
     data = json.dumps(msgspec.to_builtins(header)).encode()
     first = tarfile.TarInfo(_HEADER)
@@ -87,33 +89,30 @@ def read_header(manifest: Manifest, path: Path) -> HandedOver:
 def adopt(plan: Plan, units: Mapping[Unit, UnitRun], header: HandedOver, *, own_too: bool) -> None:
     """Marks the builds that come from the file. A job still builds what it is itself there to build."""
     own = set() if own_too else {unit for job in plan.jobs for unit in job.units}
-    # Such a check reads the build tree, which is not saved.
-    own |= {
-        need
-        for unit in own
-        for need in plan.needs[unit]
-        if units[need].recipe.folders.build == units[unit].recipe.folders.build
-    }
+    trees = {units[unit].recipe.folders.build for unit in own}  # these are not saved
     origin = f"the job {some(header.jobs)}"
     for unit, run in units.items():
-        if (
-            unit in own
-            or str(unit) not in header.builds
-            or not all(units[need].handed for need in plan.needs[unit])
-        ):
-            if unit.role is Role.CHECK and any(units[need].handed for need in plan.needs[unit]):
-                # This runner need not have the build's compilers.
-                named = words(run.recipe, {})
-                run.recipe = replace(
-                    run.recipe, tools=tuple(each for each in run.recipe.tools if each[0] in named)
-                )
-            continue
-        run.handed = True
-        if identity := header.builds[str(unit)]:
+        needs = [units[need].handed for need in plan.needs[unit]]
+        run.handed = str(unit) in header.builds and run.recipe.folders.build not in trees and all(needs)
+        if run.handed and (identity := header.builds[str(unit)]):
             record = Record(identity=identity, inputs={}, files_digest="", finished=True)
             run.built = Built(Decision(Start.NOT_AT_ALL, f"{origin} built it"), record)
-        else:
+        elif run.handed:
             run.obstacle = f"it did not build in {origin}"
+        elif unit.role is Role.CHECK and any(needs):  # this runner need not have the build's compilers
+            named = words(run.recipe, {})
+            tools = tuple(each for each in run.recipe.tools if each[0] in named)
+            run.recipe = replace(run.recipe, tools=tools)
+
+
+def require_all_artifacts(checked: CheckRun, header: HandedOver, path: Path) -> None:
+    """Shards deal the same files out among them. With one missing here, others would go unscanned too."""
+    for unit, run in checked.units.items():
+        if run.handed and run.finished and _artifacts(checked, unit) != header.artifacts.get(str(unit)):
+            raise DrywarpError(
+                f"{path} does not hold all the artifacts of {unit}",
+                hint="a sharded build must copy them into $DRYWARP_OUT, and not link to other places",
+            )
 
 
 def restore(checked: CheckRun, files: Files, header: HandedOver, path: Path) -> None:
@@ -151,6 +150,10 @@ def _unpack(manifest: Manifest, path: Path, folders: set[Path]) -> None:
                 archive.extract(member, root)
         if missing := [folder.name for folder in folders if not folder.is_dir()]:
             raise ValueError(f"it lacks {some(missing)}")
+
+
+def _artifacts(checked: CheckRun, unit: Unit) -> int:
+    return count_artifacts(checked.units[unit].recipe, checked.cookbook.artifacts(unit))
 
 
 def _commit(manifest: Manifest) -> str | None:

@@ -55,6 +55,7 @@ class HandedOver(msgspec.Struct, frozen=True, kw_only=True):
     files: Files
     sources: dict[str, str]  # their commits
     builds: dict[str, str | None]  # the identity of each run; None for one that did not finish
+    artifacts: dict[str, int]  # how many files each has
 
 
 class UnitRun(msgspec.Struct, kw_only=True):

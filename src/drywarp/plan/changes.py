@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -75,11 +76,12 @@ def changes_since(root: Path, base: str, own_files: Collection[Path] = ()) -> Ch
     bases = _merge_bases(git, base)
     if isinstance(bases, Unknown):
         return bases
-    changes = compare(git, bases, None)
+    with ThreadPoolExecutor(1) as thread:  # both walk the whole tree
+        untracked = thread.submit(git.fields, "ls-files", "-z", "--others", "--exclude-standard", "--", ":/")
+        changes = compare(git, bases, None)
     if isinstance(changes, Unknown):
         return changes
-    untracked = git.fields("ls-files", "-z", "--others", "--exclude-standard", "--", ":/")
-    new = frozenset(_without_own(root, untracked, own_files))
+    new = frozenset(_without_own(root, untracked.result(), own_files))
     return msgspec.structs.replace(
         changes, paths=tuple(sorted({*changes.paths, *new})), added=changes.added | new
     )

@@ -36,12 +36,10 @@ def impact_of(manifest: Manifest, changes: Changes | Unknown) -> Impact:
     if decisive := [path for path in _BEHIND_EVERY_VERDICT if path in changes.paths]:
         return Impact(everything=_changed(decisive))
     of_sources = list(source_files(manifest, changes))
-    ignored = matcher(manifest.plan.ignore)
+    ignored = {TIMINGS_NAME, *PathIndex(changes.paths).matching(manifest.plan.ignore)}
     skills = re.escape(posixpath.normpath(manifest.ci.skills))
     playbook = re.compile(rf"{skills}/(?:build|check)-[^/]*/(?:SKILL\.md|flow\.mmd)").fullmatch
-    kept = PathIndex(
-        path for path in changes.paths if not (ignored(path) or path == TIMINGS_NAME or playbook(path))
-    )
+    kept = PathIndex(path for path in changes.paths if not (path in ignored or playbook(path)))
     owned = {name: _owned(kept, each.paths) for name, each in manifest.components.items() if each.paths}
     through_sources = {file.path for file in of_sources}
     ordinary = [path for path in kept.paths if path not in through_sources]
