@@ -6,9 +6,8 @@ from typing import Final
 
 from drywarp.system.errors import DrywarpError, nearest
 from drywarp.system.text import some
-from drywarp.toolchain.demangle import demangle
+from drywarp.toolchain.demangle import ANONYMOUS, demangle, spellings
 
-_ANONYMOUS: Final = "(anonymous namespace)::"
 _PLAIN: Final = re.compile(r"_ZL?(\d+)")
 
 
@@ -17,12 +16,12 @@ def find_symbol(name: str, symbols: Collection[str], *, noun: str, where: str) -
     if name in symbols:
         return name
     wanted = _squeezed(name)
-    identifier = re.split(r"[<(]", name.replace(_ANONYMOUS, ""))[0].strip().split(" ")[-1].split("::")[-1]
+    identifier = re.split(r"[<(]", name.replace(ANONYMOUS, ""))[0].strip().split(" ")[-1].split("::")[-1]
     candidates = [symbol for symbol in symbols if f"{len(identifier)}{identifier}" in symbol]
     if len(candidates) == 1 and _plain_name(candidates[0]) == name:
         return candidates[0]  # which saves loading a demangler
-    spellings = {symbol: list(map(_squeezed, _spellings(symbol))) for symbol in candidates}
-    closeness = {symbol: each.index(wanted) for symbol, each in spellings.items() if wanted in each}
+    spelt = {symbol: list(map(_squeezed, spellings(symbol))) for symbol in candidates}
+    closeness = {symbol: each.index(wanted) for symbol, each in spelt.items() if wanted in each}
     found = [symbol for symbol, rank in closeness.items() if rank == min(closeness.values())]
     if len(found) == 1:
         return found[0]
@@ -33,7 +32,7 @@ def find_symbol(name: str, symbols: Collection[str], *, noun: str, where: str) -
 
 
 def _hint(name: str, symbols: Collection[str]) -> str:
-    names = sorted({_spellings(symbol)[2] for symbol in symbols})
+    names = sorted({spellings(symbol)[2] for symbol in symbols})
     if close := nearest(name, symbols if name.startswith("_Z") else names):
         return f'did you mean "{close}"?'
     return f"choose from: {some(names)}" if names else "it has none at all"
@@ -43,26 +42,6 @@ def _plain_name(symbol: str) -> str | None:
     """The name of a function or template that is in no namespace."""
     match = _PLAIN.match(symbol)
     return symbol[match.end() :][: int(match[1])] if match else None
-
-
-def _spellings(symbol: str) -> list[str]:
-    """From the fullest to the shortest: "void ns::k<4>(int*)", "ns::k<4>(int*)", "ns::k<4>", "ns::k", "k<4>", "k"."""
-    full = demangle(symbol)
-    call = full.removeprefix("void ").replace(_ANONYMOUS, "")
-    instance = _without_last(call, "(", ")")
-    template = _without_last(instance, "<", ">")
-    scope = template.rpartition("::")[0] + "::"
-    return [full, call, instance, template, instance.removeprefix(scope), template.removeprefix(scope)]
-
-
-def _without_last(text: str, opening: str, closing: str) -> str:
-    """The text without the bracketed group that ends it, if one does."""
-    depth = 0
-    for position in reversed(range(len(text) if text.endswith(closing) else 0)):
-        depth += (text[position] == closing) - (text[position] == opening)
-        if not depth:
-            return text[:position]
-    return text
 
 
 def _squeezed(text: str) -> str:

@@ -72,7 +72,13 @@ class _Stream:
             pass
 
 
-def _entries(stream: _Stream) -> Iterator[Entry]:
+def plain_size(region: Region) -> int:
+    """Of the plain bundle that starts here. Nothing past its table is read."""
+    stream = _Stream(region.peek(offset, 8) for offset in range(0, region.size, 8))
+    return max([*(offset + size for offset, size, _ in _table(stream)), stream.position])
+
+
+def _table(stream: _Stream) -> list[tuple[int, int, str]]:
     magic, count = _COUNT.unpack(stream.read(_COUNT.size))
     if magic != MAGIC or count > _MOST_ENTRIES:
         raise CorruptError("an offload bundle has a damaged header")
@@ -82,7 +88,11 @@ def _entries(stream: _Stream) -> Iterator[Entry]:
         if id_size > _LONGEST_ID or size >= LARGEST_READ:
             raise CorruptError("an offload bundle has a damaged table of entries")
         table.append((offset, size, stream.read(id_size).decode(errors="replace")))
-    for offset, size, entry_id in sorted(table):
+    return table
+
+
+def _entries(stream: _Stream) -> Iterator[Entry]:
+    for offset, size, entry_id in sorted(_table(stream)):
         if entry_id.startswith("host-") and not size:
             continue
         if offset < stream.position:

@@ -37,6 +37,11 @@ def entries(region: Region) -> Iterator[Entry]:
         offset += header_size + size
 
 
+def whole_size(region: Region) -> int:
+    """Of the fat binary that starts here."""
+    return sum(region.unpack(_HEADER, 0, "a fat binary's header")[1:])
+
+
 def _entries(body: Region) -> Iterator[Entry]:
     offset = 0
     while offset < body.size:

@@ -39,6 +39,11 @@ def find_items(paths: Sequence[Path], archs: Sequence[Arch] = ()) -> Iterator[It
     return _Search(archs).paths(paths)
 
 
+def items_in(place: Place, data: bytes) -> Iterator[Item]:
+    """The same for the bytes of one file."""
+    return _Search(()).file(place, Region.of_bytes(data), named=True)
+
+
 def may_hold_code(path: Path) -> bool:
     """False for what `find_items` would refuse as foreign, such as a header, unless its name promises code."""
     promising = path.name.endswith(_GPU_SUFFIXES) or _BINARY_NAME.fullmatch(path.name)
@@ -72,11 +77,11 @@ class _Search:
             yield from self.paths(sorted(each for each in path.iterdir() if each.name != ".git"), named=False)
         elif stat.S_ISREG(status.st_mode):
             with path.open("rb") as file:
-                yield from self._file(Place(str(path), path), Region.of_file(file), named=named)
+                yield from self.file(Place(str(path), path), Region.of_file(file), named=named)
         elif named:
             yield Unreadable(str(path), "it is not a regular file")
 
-    def _file(self, place: Place, region: Region, *, named: bool = False, depth: int = 0) -> Iterator[Item]:
+    def file(self, place: Place, region: Region, *, named: bool = False, depth: int = 0) -> Iterator[Item]:
         """A file that the user named must be of a known kind. Others may be anything."""
         head = region.peek(0, len(bundle.MAGIC))
         try:
@@ -105,10 +110,10 @@ class _Search:
         for name, content in archives.ar_members(region):
             inside = Place(f"{place.artifact}({name})")
             if content:
-                yield from self._file(inside, content, depth=depth)
+                yield from self.file(inside, content, depth=depth)
             elif place.path and os.path.isfile(member := place.path.parent / name):  # noqa: PTH113, NUL-safe
                 with member.open("rb") as file:
-                    yield from self._file(inside, Region.of_file(file), depth=depth)
+                    yield from self.file(inside, Region.of_file(file), depth=depth)
             else:
                 yield Unreadable(inside.artifact, "the archive is thin, and this member is not beside it")
 
@@ -123,7 +128,7 @@ class _Search:
                 )
                 try:
                     with archives.unpacked(archive, member) as content:
-                        yield from self._file(inside, content, depth=depth)
+                        yield from self.file(inside, content, depth=depth)
                 except CorruptError as error:
                     yield Unreadable(inside.artifact, str(error))
 

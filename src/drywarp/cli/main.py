@@ -19,6 +19,7 @@ COMMANDS: Final = {
     "audit": "Show what binaries really hold and need.",
     "scan": "Find missing waits in every AMD kernel.",
     "launch": "Run one kernel on the CPU, and report its races.",
+    "run": "Run a HIP or CUDA program with no GPU, and report its races.",
     "explain": "Find the first real error in logs, and whose fault it is.",
     "package": "Make a reproducible archive for each target.",
     "generate": "Write the GitHub workflows and the playbook.",

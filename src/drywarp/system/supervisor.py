@@ -22,8 +22,7 @@ _CANNOT_EXECUTE = 126
 
 def main() -> int:
     arguments, environment = marshal.load(sys.stdin.buffer)
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    adopt_orphans()
     signals, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -45,8 +44,13 @@ def main() -> int:
         print(f"{arguments[0]}: {error.strerror}")
         return _CANNOT_EXECUTE
     code = _wait(command, signals)
-    _end_descendants(command)
+    end_descendants(command)
     return code if code >= 0 else 128 - code
+
+
+def adopt_orphans() -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def _wait(command: int, signals: int) -> int:
@@ -54,11 +58,11 @@ def _wait(command: int, signals: int) -> int:
         ready, _, _ = select.select([0, signals], [], [])
         if 0 in ready or set(os.read(signals, 4096)) != {signal.SIGCHLD}:
             return -signal.SIGTERM
-        if (status := _reap()[0].get(command)) is not None:
+        if (status := reap()[0].get(command)) is not None:
             return os.waitstatus_to_exitcode(status)
 
 
-def _reap() -> tuple[dict[int, int], bool]:
+def reap() -> tuple[dict[int, int], bool]:
     """The statuses of the children that have ended, and whether any is left."""
     ended = {}
     try:
@@ -69,9 +73,9 @@ def _reap() -> tuple[dict[int, int], bool]:
     return ended, True
 
 
-def _end_descendants(group: int) -> None:
+def end_descendants(group: int) -> None:
     started, asked = time.monotonic(), set()
-    while _reap()[1] and (waited := time.monotonic() - started) < 3 * _GRACE_SECONDS:
+    while reap()[1] and (waited := time.monotonic() - started) < 3 * _GRACE_SECONDS:
         for process in _descendants() or [-group]:
             if waited > _GRACE_SECONDS or process not in asked:
                 asked.add(process)

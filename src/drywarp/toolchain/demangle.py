@@ -7,6 +7,7 @@ from typing import Final
 
 from drywarp.toolchain.llvm import llvm_libraries
 
+ANONYMOUS: Final = "(anonymous namespace)::"
 # llvm::itaniumDemangle(std::string_view, bool). The C++ runtime's own demangler is only the fallback:
 # it gives up on _Float16, on __bf16 and on names over 1,024 bytes, which are all common in kernels.
 _LLVM_DEMANGLE: Final = "_ZN4llvm15itaniumDemangleESt17basic_string_viewIcSt11char_traitsIcEEb"
@@ -23,6 +24,26 @@ def demangle(symbol: str) -> str:
         return symbol
     text = ctypes.string_at(address).decode(errors="replace")
     ctypes.CDLL(None).free(ctypes.c_void_p(address))
+    return text
+
+
+def spellings(symbol: str) -> list[str]:
+    """From the fullest to the shortest: "void ns::k<4>(int*)", "ns::k<4>(int*)", "ns::k<4>", "ns::k", "k<4>", "k"."""
+    full = demangle(symbol)
+    call = full.removeprefix("void ").replace(ANONYMOUS, "")
+    instance = _without_last(call, "(", ")")
+    template = _without_last(instance, "<", ">")
+    scope = template.rpartition("::")[0] + "::"
+    return [full, call, instance, template, instance.removeprefix(scope), template.removeprefix(scope)]
+
+
+def _without_last(text: str, opening: str, closing: str) -> str:
+    """The text without the bracketed group that ends it, if one does."""
+    depth = 0
+    for position in reversed(range(len(text) if text.endswith(closing) else 0)):
+        depth += (text[position] == closing) - (text[position] == opening)
+        if not depth:
+            return text[:position]
     return text
 
 

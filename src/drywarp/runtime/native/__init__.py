@@ -1,0 +1,1 @@
+"""The libraries that a program loads in place of the real ones."""

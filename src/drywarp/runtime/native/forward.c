@@ -1,0 +1,205 @@
+// What every stand-in shares. It knows nothing of HIP or CUDA: it sends the emulator the name of a call and the
+// raw words of its arguments, then carries out orders until one gives the result. client.py is the other end.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+typedef uint64_t Word;
+enum { WORDS = 19, WINDOW_SIZE = 4 << 20, PATIENCE_SECONDS = 10, MOST_CONFIGURATIONS = 16 };
+enum { INVALID_CONFIGURATION = 9, MISSING_CONFIGURATION = 52, UNKNOWN_ERROR = 999 };
+enum { RETURN, READ, WRITE, GATHER, MAP, UNMAP, KEEP, PRINT, LOOK_UP, CALL_BACK };
+enum { REMEMBERED = 1, CALLBACK_STUCK = 2 };
+
+// The words are the six argument registers, the return address, and the start of the caller's stack.
+typedef struct { Word words[WORDS]; uint32_t thread; uint16_t forks, flags; char library[24], name[72]; } Call;
+typedef struct { Word verb, a, b, c, d; } Order;
+typedef struct { Word grid[2], block[2], shared, stream; } Configuration;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct sockaddr_un server = {AF_UNIX};
+static int channel = -1, file = -1, is_lost, forks, thread_count, has_callback;
+static char *window;  // the start of `file`, through which all data passes
+static Call *history;
+static size_t history_size, history_sent;
+static pthread_t callback_thread;
+static Order callback;
+static __thread int thread, is_callback, depth;
+static __thread Configuration configurations[MOST_CONFIGURATIONS];
+
+static int tell(const void *message, size_t size) {
+  ssize_t sent;
+  while ((sent = send(channel, message, size, MSG_NOSIGNAL)) < 0 && errno == EINTR) {}
+  return sent == (ssize_t)size;
+}
+
+static int hear(void *message, size_t size, int *descriptor) {
+  union { struct cmsghdr header; char room[CMSG_SPACE(sizeof(int))]; } control;
+  struct iovec data = {message, size};
+  struct msghdr whole = {.msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+  ssize_t heard;
+  while ((heard = recvmsg(channel, &whole, MSG_CMSG_CLOEXEC)) < 0 && errno == EINTR) {}
+  if (heard > 0 && descriptor && whole.msg_controllen) memcpy(descriptor, CMSG_DATA(&control.header), sizeof(int));
+  return heard == (ssize_t)size;
+}
+
+static int join(void) {
+  char greeting;
+  channel = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+  int failed;
+  while ((failed = connect(channel, (struct sockaddr *)&server, sizeof server)) && errno == EINTR) {}
+  if (failed || !hear(&greeting, 1, &file)) return 0;
+  window = mmap(0, WINDOW_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  return window != MAP_FAILED && !madvise(window, WINDOW_SIZE, MADV_DONTFORK);
+}
+
+// The window starts with the arguments' sizes, and they are put after those.
+static Word gather(char **arguments, Word count) {
+  const uint32_t *sizes = (uint32_t *)window;
+  char *end = (char *)(sizes + count);
+  for (Word n = 0; n < count; end += sizes[n++]) memcpy(end, arguments[n], sizes[n]);
+  return 0;
+}
+
+static Word map(void *address, Word size, Word offset) {
+  void *mapped = mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
+  if (mapped == address) return !madvise(mapped, size, MADV_DONTFORK);
+  if (mapped != MAP_FAILED) munmap(mapped, size);
+  return 0;
+}
+
+static void *call_back(void *unused) {
+  is_callback = 1;
+  ((void (*)(Word, Word, Word))callback.a)(callback.b, callback.c, callback.d);
+  return 0;
+}
+
+// A host function has a thread of its own, as it may need a lock that its caller holds. The next call waits for it.
+static int await_callback(void) {
+  struct timespec deadline;
+  clock_gettime(CLOCK_REALTIME, &deadline);
+  deadline.tv_sec += PATIENCE_SECONDS;
+  has_callback = 0;
+  return !pthread_timedjoin_np(callback_thread, 0, &deadline);
+}
+
+// Going through the kernel makes a bad pointer an error, and not a crash.
+static Word obey(Order order) {
+  switch (order.verb) {
+    case READ: return pwrite(file, (void *)order.a, order.b, 0);
+    case WRITE: return pread(file, (void *)order.a, order.b, 0);
+    case GATHER: return gather((char **)order.a, order.b);
+    case MAP: return map((void *)order.a, order.b, order.c);
+    case UNMAP: return munmap((void *)order.a, order.b);
+    case KEEP: return (Word)strdup(window);
+    case PRINT: return fwrite(window, 1, order.a, stdout) + fflush(stdout);
+    case LOOK_UP: return (Word)dlsym(dlopen(window, RTLD_LAZY), window + order.a);
+    case CALL_BACK: return callback = order, has_callback = !pthread_create(&callback_thread, 0, call_back, 0);
+    default: return 0;
+  }
+}
+
+static int converse(Call *call, Word *result) {
+  if (channel < 0 && !join()) return 0;
+  while (history_sent < history_size)
+    if (!tell(&history[history_sent++], sizeof *call)) return 0;
+  if (has_callback && !await_callback()) call->flags |= CALLBACK_STUCK;
+  if (!tell(call, sizeof *call)) return 0;
+  for (Order order; hear(&order, sizeof order, 0);) {
+    if (order.verb == RETURN) return *result = order.a, 1;
+    Word answer = obey(order);
+    if (!tell(&answer, sizeof answer)) break;
+  }
+  return 0;
+}
+
+static Call describe(const Word *words, const char *library, const char *name, int flags) {
+  if (!thread) thread = ++thread_count;
+  Call call = {.thread = thread, .forks = forks, .flags = flags};
+  memcpy(call.words, words, sizeof call.words);
+  strncpy(call.library, library, sizeof call.library - 1);
+  strncpy(call.name, name, sizeof call.name - 1);
+  return call;
+}
+
+Word drywarp_call(const Word *words, const char *library, const char *name) {
+  enum { NOT_PERMITTED = 800 };
+  if (is_callback) return NOT_PERMITTED;
+  int saved = errno, cancels;
+  Word result = UNKNOWN_ERROR;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancels);
+  pthread_mutex_lock(&lock);
+  Call call = describe(words, library, name, 0);
+  if (!is_lost && (is_lost = !converse(&call, &result)))
+    fprintf(stderr, "drywarp: the emulator is gone, so %s and all later calls fail\n", name);
+  pthread_mutex_unlock(&lock);
+  pthread_setcancelstate(cancels, 0);
+  errno = saved;
+  return result;
+}
+
+// For calls whose result is a string, which the program will read even if the emulator is gone.
+const char *drywarp_text(const Word *words, const char *library, const char *name) {
+  Word text = drywarp_call(words, library, name);
+  return text > UNKNOWN_ERROR ? (const char *)text : "unknown error";
+}
+
+// Registrations wait for the first real call, so a program that makes none costs nothing, and a child of fork
+// can send them again. The first argument serves as the handle.
+Word drywarp_remember(const Word *words, const char *library, const char *name) {
+  pthread_mutex_lock(&lock);
+  if (!(history_size & (history_size - 1))) history = realloc(history, (2 * history_size + 1) * sizeof *history);
+  if (!history) abort();
+  history[history_size++] = describe(words, library, name, REMEMBERED);
+  pthread_mutex_unlock(&lock);
+  return words[0];
+}
+
+// The host may use a HIP __managed__ variable before any call, so it lives where its first value does.
+Word drywarp_manage(const Word *words, const char *library, const char *name) {
+  *(Word *)words[1] = words[2];
+  return drywarp_remember(words, library, name);
+}
+
+// The two halves of <<<...>>>. A dim3 is passed in two words.
+Word drywarp_push(const Configuration *configuration) {
+  if (depth == MOST_CONFIGURATIONS) return INVALID_CONFIGURATION;
+  configurations[depth++] = *configuration;
+  return 0;
+}
+
+Word drywarp_pop(void **results) {
+  if (!depth) return MISSING_CONFIGURATION;
+  const Configuration *configuration = &configurations[--depth];
+  memcpy(results[0], configuration->grid, 3 * sizeof(uint32_t));
+  memcpy(results[1], configuration->block, 3 * sizeof(uint32_t));
+  memcpy(results[2], &configuration->shared, sizeof(Word));
+  memcpy(results[3], &configuration->stream, sizeof(Word));
+  return 0;
+}
+
+static void before_fork(void) { pthread_mutex_lock(&lock); }
+static void in_parent(void) { pthread_mutex_unlock(&lock); }
+
+static void in_child(void) {
+  if (channel >= 0) close(channel), close(file), forks++;
+  channel = file = -1;
+  history_sent = has_callback = 0;
+  pthread_mutex_unlock(&lock);
+}
+
+__attribute__((constructor)) static void start(void) {
+  const char *folder = getenv("DRYWARP_RUN");
+  snprintf(server.sun_path, sizeof server.sun_path, "%s/socket", folder ? folder : "");
+  pthread_atfork(before_fork, in_parent, in_child);
+}
