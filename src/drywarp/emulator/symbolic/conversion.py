@@ -91,7 +91,7 @@ def _from_integer(value: Int, target: FloatType) -> Float:
     if value.type == U64:
         is_large = value.to(I64) < 0
         converted = _from_integer(select(is_large, value >> 1 | value & 1, value).to(I64), target)
-        return select(is_large, converted + converted, converted)
+        return converted * select(is_large, converted.constant(2), 1)
     if value.type != U32:
         return Float.from_small(value, target)
     # LLVM's own sequence makes 0 negative when the CPU rounds down.

@@ -6,8 +6,9 @@ from typing import Any
 
 from drywarp.emulator.amdgpu.alu.form import Form
 from drywarp.emulator.amdgpu.alu.mode import Mode
-from drywarp.emulator.amdgpu.alu.op import Element, Op, Packed, Trait, element_of, type_of
+from drywarp.emulator.amdgpu.alu.op import Op, Trait, element_of, type_of
 from drywarp.emulator.symbolic.floats import Float
+from drywarp.emulator.symbolic.packing import Element, Packed
 from drywarp.emulator.symbolic.types import F32, F64, FloatType, Rounding
 from drywarp.emulator.symbolic.values import Int, Value
 

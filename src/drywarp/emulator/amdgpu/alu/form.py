@@ -3,8 +3,9 @@
 from enum import Enum, auto
 from typing import Final, NamedTuple
 
-from drywarp.emulator.amdgpu.alu.op import Element, Place
+from drywarp.emulator.amdgpu.alu.op import Place
 from drywarp.emulator.amdgpu.registers import OPERAND_SLOTS
+from drywarp.emulator.symbolic.packing import Element
 from drywarp.isa.operands import Signs
 
 CONSTANTS_SLOT: Final = OPERAND_SLOTS - 1  # has a bit for each slot that holds a constant

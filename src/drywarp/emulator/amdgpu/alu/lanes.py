@@ -49,7 +49,7 @@ def _swap_rows(module: Ir, name: str, form: tuple[int, bool, bool]) -> None:
     crossed = [select(readable.lane_flags(LANES), row.load(U32, LANES).shuffled(origins), 0) for row in rows]
     for row, incoming, half in zip(rows, reversed(crossed), (odd, ~odd), strict=True):
         writing = (active if reads_zero else active & readable) & half
-        wave.merge(row, incoming, writing.lane_flags(LANES))
+        row.merge(incoming, writing.lane_flags(LANES), wave.unseen_zero)
     wave.finish(DONE)
 
 

@@ -7,11 +7,12 @@ from drywarp.emulator.amdgpu.alu import hardware, lanes, scalar, vector
 from drywarp.emulator.amdgpu.alu.constants import constant_bits
 from drywarp.emulator.amdgpu.alu.dpp import read_shuffle
 from drywarp.emulator.amdgpu.alu.form import CONSTANTS_SLOT, Form, Result, Source
-from drywarp.emulator.amdgpu.alu.op import Element, Implicit, Op, Packed, Place, element_of
+from drywarp.emulator.amdgpu.alu.op import Implicit, Op, Place, element_of
 from drywarp.emulator.amdgpu.alu.ops.catalogue import find_op
 from drywarp.emulator.amdgpu.alu.selection import Selection, elements
 from drywarp.emulator.amdgpu.registers import OPERAND_SLOTS, Call
 from drywarp.emulator.native.handlers import Handler
+from drywarp.emulator.symbolic.packing import Element, Packed
 from drywarp.emulator.symbolic.types import BOOL, FloatType
 from drywarp.isa.instruction import Instruction, UnknownInstructionError
 from drywarp.isa.operands import NO_SIGNS, Kind, Modifiers, Operand, Signs, parse_operand, split_encoding

@@ -6,9 +6,8 @@ from typing import Any, Final, TypeAlias
 
 import msgspec
 
-from drywarp.emulator.symbolic.types import BOOL, U32, U64, BoolType, FloatType, IntType
-
-Element: TypeAlias = BoolType | IntType | FloatType  # a vector instruction keeps booleans in a mask
+from drywarp.emulator.symbolic.packing import Element, Packed
+from drywarp.emulator.symbolic.types import BOOL, U32, U64
 
 
 class Place(Enum):
@@ -22,17 +21,6 @@ class Place(Enum):
     MODE = auto()
     LANE = auto()  # the lane's own number
     REFUSAL = auto()  # a result: whether the instruction cannot be carried out
-
-
-class Packed(msgspec.Struct, frozen=True):
-    """Elements side by side, the first lowest. The function sees a list."""
-
-    element: IntType | FloatType
-    count: int
-
-    @property
-    def bits(self) -> int:
-        return self.element.bits * self.count
 
 
 class Implicit(msgspec.Struct, frozen=True):

@@ -1,11 +1,12 @@
 """Writes the handler of a scalar instruction."""
 
-from drywarp.emulator.amdgpu.alu.fields import unpack, words_of
+from drywarp.emulator.amdgpu.alu.fields import unpack
 from drywarp.emulator.amdgpu.alu.form import Form, Source
 from drywarp.emulator.amdgpu.alu.op import Place
 from drywarp.emulator.amdgpu.alu.ops.catalogue import op_of
 from drywarp.emulator.amdgpu.alu.wave import Wave
 from drywarp.emulator.amdgpu.registers import DONE, REFUSED
+from drywarp.emulator.symbolic.packing import words_of
 from drywarp.emulator.symbolic.types import BOOL, U32, U64
 from drywarp.emulator.symbolic.values import Ir, Value
 

@@ -3,7 +3,8 @@
 from typing import Final
 
 from drywarp.emulator.amdgpu.alu.form import Part, Rest
-from drywarp.emulator.amdgpu.alu.op import Element, Op, Packed, Trait, element_of, type_of
+from drywarp.emulator.amdgpu.alu.op import Op, Trait, element_of, type_of
+from drywarp.emulator.symbolic.packing import Element, Packed
 from drywarp.emulator.symbolic.types import F16, FloatType, IntType
 from drywarp.isa.instruction import UnknownInstructionError
 from drywarp.isa.operands import NO_SIGNS, Modifiers, Signs

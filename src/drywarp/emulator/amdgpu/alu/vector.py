@@ -11,7 +11,7 @@ from typing import Final
 
 from drywarp.emulator.amdgpu.alu.dpp import shuffled
 from drywarp.emulator.amdgpu.alu.evaluation import evaluate, rounding_of
-from drywarp.emulator.amdgpu.alu.fields import pack, placed, unpack, words_of
+from drywarp.emulator.amdgpu.alu.fields import placed, unpack
 from drywarp.emulator.amdgpu.alu.form import Form, Source
 from drywarp.emulator.amdgpu.alu.mode import Mode
 from drywarp.emulator.amdgpu.alu.op import Place, element_of
@@ -19,6 +19,7 @@ from drywarp.emulator.amdgpu.alu.ops.catalogue import op_of
 from drywarp.emulator.amdgpu.alu.wave import LANE_BYTES, ROW_BYTES, Wave
 from drywarp.emulator.amdgpu.registers import DEFAULT_MODE, DONE, LANES
 from drywarp.emulator.symbolic.function import Address
+from drywarp.emulator.symbolic.packing import pack, words_of
 from drywarp.emulator.symbolic.types import BOOL, U32, U64
 from drywarp.emulator.symbolic.values import Int, Ir, Value
 
@@ -104,7 +105,7 @@ class _Loop:
             with some_lanes:
                 active = (self._active >> first).lane_flags(lanes)
                 for address, word in stores:
-                    self._wave.merge(address, word, active)
+                    address.merge(word, active, self._wave.unseen_zero)
 
 
 def _fetch(source: Source, home: Address | Int, first: Int, lanes: int) -> list[Value]:

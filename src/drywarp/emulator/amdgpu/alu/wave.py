@@ -7,7 +7,7 @@ from drywarp.emulator.amdgpu.alu.op import Place
 from drywarp.emulator.amdgpu.registers import LANES, OPERAND_SLOTS, RegisterFile
 from drywarp.emulator.symbolic.function import Address, Function
 from drywarp.emulator.symbolic.types import BOOL, I64, U32, U64
-from drywarp.emulator.symbolic.values import Bool, Int, Ir, select
+from drywarp.emulator.symbolic.values import Int, Ir
 from drywarp.isa.registers import EXEC, VCC
 
 LANE_BYTES: Final = 4
@@ -19,7 +19,7 @@ class Wave(Function):
     def __init__(self, module: Ir, name: str) -> None:
         super().__init__(module, name, arguments=2)
         self._file, self._slots = self.arguments
-        self._unseen_zero = self._slot(CONSTANTS_SLOT).load(U64) >> OPERAND_SLOTS
+        self.unseen_zero = self._slot(CONSTANTS_SLOT).load(U64) >> OPERAND_SLOTS
 
     def active(self) -> Int:
         return self._fixed(Place.EXEC).load(U64)
@@ -30,15 +30,6 @@ class Wave(Function):
     def row(self, slot: int) -> Address:
         """The first register of a vector operand."""
         return self._field("vectors") + self._slot(slot).load(I64) * ROW_BYTES
-
-    def merge(self, address: Address, values: Int, active: Bool) -> None:
-        """Stores the active lanes.
-
-        If LLVM saw that it loads and stores at one address, it would use a masked store, which is several
-        times slower on some of AMD's CPUs.
-        """
-        before = (address + self._unseen_zero).load(U32, active.lanes)
-        address.store(select(active, values, before))
 
     def read(self, source: Source) -> Int:
         """All the bits of an operand that is the same in each lane."""

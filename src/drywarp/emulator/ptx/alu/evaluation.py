@@ -64,8 +64,8 @@ def _rounded(target: FloatType, options: set[str], rounding: Rounding | Int, exa
 
 def with_canonical_nan(value: Float) -> Float:
     """Only f64 arithmetic passes a NaN's payload on."""
-    return (
-        value
-        if value.type == F64
-        else select(value.is_nan(), value.with_code(value.type.magnitude_mask), value)
-    )
+    if value.type == F64:
+        return value
+    # Given a choice between two NaNs, LLVM would take either.
+    filled = select(value.is_nan(), value.code.constant(-1), 0)
+    return value.with_code((value.code | filled) ^ filled & value.type.sign_mask)

@@ -4,9 +4,10 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
-from drywarp.emulator.amdgpu.alu.op import Element, Implicit, Op, Place, Trait
-from drywarp.emulator.amdgpu.alu.ops.common import RELATIONS
-from drywarp.emulator.symbolic.floats import Float
+from drywarp.emulator.amdgpu.alu.op import Implicit, Op, Place, Trait
+from drywarp.emulator.symbolic.floats import Float, unordered
+from drywarp.emulator.symbolic.integers import RELATIONS
+from drywarp.emulator.symbolic.packing import Element
 from drywarp.emulator.symbolic.types import BOOL, F16, F32, F64, I16, I32, I64, U16, U32, U64
 from drywarp.emulator.symbolic.values import Bool, Int, first_of, select
 
@@ -19,10 +20,6 @@ def _negation(relation: _Relation) -> _Relation:
 
 def _never(a: Int | Float, _: Int | Float) -> Bool:
     return (a.code if isinstance(a, Float) else a).has(0)
-
-
-def _unordered(a: Float, b: Float) -> Bool:
-    return a.is_nan() | b.is_nan()
 
 
 def is_of_class(value: Float, classes: Int) -> Bool:
@@ -41,8 +38,8 @@ _ORDERED: Final[dict[str, _Relation]] = {
 _OF_FLOATS: Final = {
     **_ORDERED,
     **{f"n{name}": _negation(relation) for name, relation in _ORDERED.items()},
-    "u": _unordered,
-    "o": _negation(_unordered),
+    "u": unordered,
+    "o": _negation(unordered),
     "f": _never,
     "tru": _negation(_never),
 }

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, Final
 
 from drywarp.emulator.amdgpu.alu.mode import Mode
-from drywarp.emulator.amdgpu.alu.op import Op, Packed, Trait, previous
-from drywarp.emulator.amdgpu.alu.ops.common import identity, pair
+from drywarp.emulator.amdgpu.alu.op import Op, Trait, previous
+from drywarp.emulator.amdgpu.alu.ops.common import pair
 from drywarp.emulator.symbolic.conversion import convert, convert_randomly, truncate
 from drywarp.emulator.symbolic.floats import Float
+from drywarp.emulator.symbolic.packing import Packed
 from drywarp.emulator.symbolic.types import (
     BF16,
     F16,
@@ -27,7 +28,7 @@ from drywarp.emulator.symbolic.types import (
     IntType,
     Rounding,
 )
-from drywarp.emulator.symbolic.values import Int, first_of
+from drywarp.emulator.symbolic.values import Int, first_of, identity
 
 STOCHASTIC: Final = Trait.TAKES_MODE | Trait.NEAREST | Trait.KEEPS_REST
 

@@ -10,11 +10,20 @@ from collections.abc import Callable, Iterator
 from typing import Any, Final
 
 from drywarp.emulator.amdgpu.alu.mode import Mode
-from drywarp.emulator.amdgpu.alu.op import Op, Packed, Trait, previous
+from drywarp.emulator.amdgpu.alu.op import Op, Trait, previous
 from drywarp.emulator.amdgpu.alu.ops.common import PAIRWISE, swapped
 from drywarp.emulator.symbolic.conversion import convert
-from drywarp.emulator.symbolic.elementary import cosine_of_turns, exp2, frexp, ldexp, log2, sine_of_turns
-from drywarp.emulator.symbolic.floats import Float, fma
+from drywarp.emulator.symbolic.elementary import (
+    cosine_of_turns,
+    exp2,
+    frexp,
+    ldexp,
+    log2,
+    reciprocal_root,
+    sine_of_turns,
+)
+from drywarp.emulator.symbolic.floats import Float, fma, greater, lesser
+from drywarp.emulator.symbolic.packing import Packed
 from drywarp.emulator.symbolic.types import F16, F32, F64, I16, I32, FloatType
 from drywarp.emulator.symbolic.values import first_of, select
 
@@ -22,15 +31,6 @@ _HALVES, _SINGLES = Packed(F16, 2), Packed(F32, 2)
 _UNFUSED: Final = Trait.TAKES_MODE | Trait.FLUSHES
 _EXACT: Final = Trait.NEAREST  # so the rounding mode need not be looked at
 _CHOOSES: Final = Trait.TAKES_MODE | _EXACT
-
-
-def lesser(a: Float, b: Float) -> Float:
-    """-0 is below +0, and a NaN loses to a number."""
-    return first_of((a.equals(b), a.with_code(a.code | b.code)), ((a < b) | b.is_nan(), a), otherwise=b)
-
-
-def greater(a: Float, b: Float) -> Float:
-    return first_of((a.equals(b), a.with_code(a.code & b.code)), ((a > b) | b.is_nan(), a), otherwise=b)
 
 
 def extreme(choose: Callable[[Float, Float], Float], *values: Float, mode: Mode) -> Float:
@@ -70,10 +70,6 @@ def fraction(value: Float) -> Float:
     below_one = 1 - 2.0 ** -(value.type.fraction_bits + 1)
     difference = value - value.apply("floor")
     return select(difference > below_one, below_one, difference)
-
-
-def reciprocal_root(value: Float) -> Float:
-    return 1 / value.widened(F64).apply("sqrt")
 
 
 def exp2_of_half(value: Float) -> Float:

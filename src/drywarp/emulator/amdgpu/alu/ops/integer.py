@@ -5,30 +5,31 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
-from drywarp.emulator.amdgpu.alu.op import LANE, Implicit, Op, Packed, Trait, previous
+from drywarp.emulator.amdgpu.alu.op import LANE, Implicit, Op, Trait, previous
 from drywarp.emulator.amdgpu.alu.ops.common import (
     PAIRWISE,
-    add_with_carry,
-    bit_field,
     clamping,
     first_one_from_bottom,
-    first_one_from_top,
-    identity,
-    multiply_high,
     next_random,
-    ones,
-    subtract_with_borrow,
     swapped,
 )
+from drywarp.emulator.symbolic.integers import (
+    add_with_carry,
+    bit_field,
+    first_one_from_top,
+    funnel_shift,
+    multiply_add,
+    multiply_high,
+    ones,
+    subtract_with_borrow,
+    truth_table,
+)
+from drywarp.emulator.symbolic.packing import Packed
 from drywarp.emulator.symbolic.types import BOOL, F32, I16, I24, I32, I64, U8, U16, U24, U32, U64, IntType
-from drywarp.emulator.symbolic.values import Bool, Int, first_of, maximum, minimum, select
+from drywarp.emulator.symbolic.values import Bool, Int, first_of, identity, maximum, minimum, select
 
 _BYTES: Final = Packed(U8, 4)
 _HALF: Final = Trait.KEEPS_REST  # the 16-bit instructions that came with op_sel
-
-
-def multiply_add(a: Int, b: Int, c: Int) -> Int:
-    return a.to(c.type) * b.to(c.type) + c
 
 
 def multiply_add_wide(a: Int, b: Int, c: Int) -> tuple[Int, Bool]:
@@ -42,10 +43,6 @@ def median3(a: Int, b: Int, c: Int) -> Int:
     return maximum(minimum(a, b), minimum(maximum(a, b), c))
 
 
-def funnel_shift(high: Int, low: Int, count: Int) -> Int:
-    return high.intrinsic("fshr", low, count)
-
-
 def permute_bytes(high: Int, low: Int, selectors: list[Int]) -> list[Int]:
     def chosen(selector: Int) -> Int:
         byte = select(selector.has(4), high, low) >> selector * 8
@@ -55,14 +52,6 @@ def permute_bytes(high: Int, low: Int, selectors: list[Int]) -> list[Int]:
         )
 
     return list(map(chosen, selectors))
-
-
-def truth_table(a: Int, b: Int, c: Int, table: Int) -> Int:
-    """Each bit of the result is the table's bit number 4a + 2b + c."""
-    rows = [-table.bit(n).to(a.type) for n in range(8)]
-    for bits in (c, b, a):
-        rows = [clear ^ bits & (clear ^ set_) for clear, set_ in zip(rows[::2], rows[1::2], strict=True)]
-    return rows[0]
 
 
 def count_lower_lanes(first: int, mask: Int, total: Int, lane: Int) -> Int:

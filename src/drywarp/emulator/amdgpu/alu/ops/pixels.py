@@ -4,16 +4,14 @@ import functools
 from collections.abc import Callable
 from typing import Final
 
-from drywarp.emulator.amdgpu.alu.op import Op, Packed, Trait
-from drywarp.emulator.amdgpu.alu.ops.common import clamping, saturating
+from drywarp.emulator.amdgpu.alu.op import Op, Trait
+from drywarp.emulator.amdgpu.alu.ops.common import clamping
+from drywarp.emulator.symbolic.integers import distance, saturating
+from drywarp.emulator.symbolic.packing import Packed
 from drywarp.emulator.symbolic.types import I8, I16, I32, U8, U16, U32, IntType
-from drywarp.emulator.symbolic.values import Int, maximum, minimum, select
+from drywarp.emulator.symbolic.values import Int, select
 
 _BYTES: Final = Packed(U8, 4)
-
-
-def distance(a: Int, b: Int) -> Int:
-    return maximum(a, b) - minimum(a, b)
 
 
 def sum_distances(a: list[Int], b: list[Int], total: Int, *, shift: int = 0, masked: bool = False) -> Int:

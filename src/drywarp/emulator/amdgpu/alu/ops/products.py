@@ -3,18 +3,14 @@
 from collections.abc import Iterator
 from typing import Final
 
-from drywarp.emulator.amdgpu.alu.op import Op, Packed, Trait, previous
-from drywarp.emulator.amdgpu.alu.ops.common import saturating
+from drywarp.emulator.amdgpu.alu.op import Op, Trait, previous
 from drywarp.emulator.symbolic.floats import Float, fma
+from drywarp.emulator.symbolic.integers import integer_dot, saturating
+from drywarp.emulator.symbolic.packing import Packed
 from drywarp.emulator.symbolic.types import BF16, F16, F32, F64, I4, I8, I16, I32, U4, U8, U16, U32
-from drywarp.emulator.symbolic.values import Int
 
 _FLOAT_DOT: Final = Trait.NEAREST | Trait.FLUSHES  # as LLVM's performFMACombine says of the hardware
 _MIXED_HALF: Final = Trait.MIXED | Trait.KEEPS_REST
-
-
-def integer_dot(a: list[Int], b: list[Int], total: Int) -> Int:
-    return sum((x.to(total.type) * y.to(total.type) for x, y in zip(a, b, strict=True)), total)
 
 
 def float_dot(a: list[Float], b: list[Float], total: Float) -> Float:

@@ -6,19 +6,18 @@ from collections.abc import Callable, Iterator
 from typing import Final
 
 from drywarp.emulator.amdgpu.alu.op import EXEC, SCC, Implicit, Op, Place, previous
-from drywarp.emulator.amdgpu.alu.ops.common import (
+from drywarp.emulator.amdgpu.alu.ops.common import first_one_from_bottom
+from drywarp.emulator.symbolic.integers import (
     RELATIONS,
     add_with_carry,
     bit_field,
-    first_one_from_bottom,
     first_one_from_top,
-    identity,
     multiply_high,
     ones,
     subtract_with_borrow,
 )
 from drywarp.emulator.symbolic.types import BOOL, I8, I16, I32, I64, U16, U32, U64, IntType
-from drywarp.emulator.symbolic.values import Bool, Int, select
+from drywarp.emulator.symbolic.values import Bool, Int, identity, select
 
 _MODE: Final = Implicit(Place.MODE, U32)
 _REFUSAL: Final = Implicit(Place.REFUSAL, BOOL)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 from drywarp.emulator.amdgpu.alu.mode import Mode
-from drywarp.emulator.amdgpu.alu.op import Op, Packed, Shape, Trait
-from drywarp.emulator.amdgpu.alu.ops.common import identity, next_random, pair
+from drywarp.emulator.amdgpu.alu.op import Op, Shape, Trait
+from drywarp.emulator.amdgpu.alu.ops.common import next_random, pair
 from drywarp.emulator.amdgpu.alu.ops.conversions import STOCHASTIC, round_randomly
 from drywarp.emulator.symbolic.floats import Float
+from drywarp.emulator.symbolic.packing import Packed
 from drywarp.emulator.symbolic.types import (
     BF16,
     E2M1,
@@ -24,7 +25,7 @@ from drywarp.emulator.symbolic.types import (
     U32,
     FloatType,
 )
-from drywarp.emulator.symbolic.values import Int, select
+from drywarp.emulator.symbolic.values import Int, identity, select
 
 _EIGHT_BITS: Final = {"gfx942": {"fp8": E4M3_FNUZ, "bf8": E5M2_FNUZ}, "gfx950": {"fp8": E4M3, "bf8": E5M2}}
 _SIX_BITS: Final = {"fp6": E2M3, "bf6": E3M2}

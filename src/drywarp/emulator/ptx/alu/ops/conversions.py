@@ -105,7 +105,7 @@ def _narrowing() -> Iterator[Op]:
         yield Op(f"cvt.rn.satfinite=satfinite[.relu].{name}.f16x2", identity, small, Packed(F16, 2))
         yield Op(f"cvt.rn[.relu].f16x2.{name}", identity, Packed(F16, 2), small)
     yield Op("cvt.direction=rna[.satfinite].tf32.f32", to_tf32, U32, F32)
-    yield Op("cvt.direction=rn|rz[.satfinite][.relu].tf32.f32", to_tf32, U32, F32)
+    yield Op("cvt.direction=rn|rz[.relu].tf32.f32", to_tf32, U32, F32)
     for name, part in integers("us", 2, 4, 8):
         yield Op(f"cvt.pack.sat.{name}.s32.b32", functools.partial(pack_saturated, part), U32, I32, I32, U32)
     for name, part in integers("us", 16):
