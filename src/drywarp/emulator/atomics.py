@@ -49,6 +49,7 @@ _ON_INTEGERS: Final[dict[str, Callable[[Int, Int, Int], Int]]] = {
 }
 _ON_FLOATS: Final[dict[str, Callable[[Float, Float, Float], Float]]] = {
     "add": lambda old, data, _: convert(old + data, old.type),
+    "add_flushed": lambda old, data, _: (old.flushed() + data.flushed()).flushed(),
     "min": _float_choice(_is_less),
     "max": _float_choice(lambda a, b: _is_less(b, a)),
     "compare_swap": lambda old, data, expected: select(old.equals(expected), data, old),

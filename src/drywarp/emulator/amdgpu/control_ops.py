@@ -8,13 +8,14 @@ from drywarp.emulator.amdgpu.core.state import EXEC_SET, NONE, SCC_SET, VCC_SET
 from drywarp.emulator.amdgpu.lowered import Lowered
 from drywarp.isa.effects import COUNTER_LIMITS, COUNTER_NAMES
 from drywarp.isa.instruction import Instruction, UnknownInstructionError
-from drywarp.isa.operands import Kind, parse_operand
+from drywarp.isa.operands import HardwareField, Kind, parse_operand
 
 _CONDITIONS: Final = {
     "scc1": (SCC_SET, 0), "vccnz": (VCC_SET, 0), "execnz": (EXEC_SET, 0),
     "scc0": (SCC_SET, 1), "vccz": (VCC_SET, 1), "execz": (EXEC_SET, 1),
 }  # fmt: skip
 _INDEXED: Final = ("SRC0", "SRC1", "SRC2", "DST")
+_PLACEMENT_SHIFTS: Final = {4: 0, 20: 32}  # HW_ID and XCC_ID
 _INDEX, _INDEX_MODE = 0x00FF, 0xF000  # in M0
 
 
@@ -67,13 +68,21 @@ def _message(instruction: Instruction) -> Lowered:
     return Lowered("call_host", site={"is_scalar": 1})
 
 
+def _placement(instruction: Instruction) -> Lowered | None:
+    field = parse_operand(instruction.operands[1]).value
+    if not isinstance(field, HardwareField) or field.register not in _PLACEMENT_SHIFTS:
+        return None
+    shift, bits = _PLACEMENT_SHIFTS[field.register] + field.offset, min(field.bits, 32 - field.offset)
+    return Lowered("read_placement", (scalar_register(instruction.operands[0]), shift, (1 << bits) - 1))
+
+
 def _device_fence(handler: str) -> Callable[[Instruction], Lowered]:
     """Without sc1 it concerns one workgroup, whose waves share their cache anyway."""
     return lambda instruction: Lowered(handler if "sc1" in instruction.modifiers else "nothing")
 
 
 # By a pattern for the whole mnemonic.
-_CONTROL: Final[dict[str, Callable[[Instruction], Lowered]]] = {
+_CONTROL: Final[dict[str, Callable[[Instruction], Lowered | None]]] = {
     r"s_waitcnt": _wait,
     r"s_(nop|sleep|setprio|wakeup|icache_inv|(inc|dec)perflevel|ttracedata|cbranch_cdbg\w+)|ds_nop": (
         lambda _: Lowered("nothing")
@@ -86,6 +95,7 @@ _CONTROL: Final[dict[str, Callable[[Instruction], Lowered]]] = {
     r"s_barrier": lambda _: Lowered("barrier"),
     r"s_endpgm": lambda _: Lowered("end_program"),
     r"s_sendmsg": _message,
+    r"s_getreg_b32": _placement,
     r"s_trap": lambda _: Lowered("trap"),
     r"s_getpc_b64": lambda each: Lowered("get_pc", _registers(each)),
     r"s_setpc_b64": lambda each: Lowered("set_pc", _registers(each)),
@@ -100,7 +110,7 @@ _CONTROL: Final[dict[str, Callable[[Instruction], Lowered]]] = {
     r"s_set_gpr_idx_off": lambda _: Lowered("stop_indexing"),
     r"s_movrel[sd]_b(32|64)": _relative_move,
 }
-_BY_MNEMONIC: Final[dict[str, Callable[[Instruction], Lowered] | None]] = {}
+_BY_MNEMONIC: Final[dict[str, Callable[[Instruction], Lowered | None] | None]] = {}
 
 
 def lower_control(instruction: Instruction) -> Lowered | None:

@@ -37,7 +37,7 @@ _WAVES_PER_SIMD: Final = 8
 
 class _Decoded:
     def __init__(self, code_object: CodeObject, code: GpuCode) -> None:
-        self.source = Source(code_object, code.arch)
+        self.source = Source(code_object, code)
         self.kernels: dict[Kernel, KernelCode] = {}
 
 

@@ -9,7 +9,8 @@ from typing import Final
 import numpy as np
 
 from drywarp.binary.code_object import CodeObject, Function, Kernel
-from drywarp.binary.lines import LineTable
+from drywarp.binary.items import GpuCode
+from drywarp.binary.lines import LineTable, SourceLine
 from drywarp.emulator.amdgpu.core.state import Op
 from drywarp.emulator.amdgpu.flows import flow_of
 from drywarp.emulator.amdgpu.lowered import Lowered
@@ -20,7 +21,6 @@ from drywarp.isa.effects import Flow
 from drywarp.isa.listing import Listed, listing
 from drywarp.isa.registers import FIRST_AGPR, FIRST_VGPR
 from drywarp.results.findings import Site
-from drywarp.toolchain.archs import Arch
 
 _PAST_END: Final = Decoded("(past the end of the code)", Lowered("branch", fields={"is_past_end": 1}))
 _RELATIVE: Final = (Flow.BRANCH, Flow.CONDITIONAL, Flow.CALL)
@@ -31,15 +31,19 @@ _PADDING: Final = ("s_nop 0", "v_cndmask_b32_e32 v0, s0, v0, vcc", ".long 0xbf9f
 class Source:
     """What the kernels of one code object share."""
 
-    def __init__(self, code_object: CodeObject, arch: Arch) -> None:
-        self.arch, self._image, self._texts = arch, code_object.image, code_object.texts()
+    def __init__(self, code_object: CodeObject, code: GpuCode) -> None:
+        self.arch, self._image, self._texts = code.arch, code_object.image, code_object.texts()
+        self._code = code
         self._has_lines = code_object.has_line_table()
         functions = (*code_object.kernels, *code_object.functions)
         self._functions = sorted((each for each in functions if each.size), key=lambda each: each.address)
 
     @cached_property
-    def lines(self) -> LineTable | None:
-        return LineTable(self._image) if self._has_lines else None
+    def _lines(self) -> LineTable:
+        return LineTable(self._image)
+
+    def line_at(self, address: int) -> SourceLine | None:
+        return self._code.own_line(self._lines.at(address)) if self._has_lines else None
 
     def function_at(self, address: int) -> Function | None:
         """Code with no symbol counts as a function from that address on."""
@@ -145,8 +149,8 @@ class KernelCode:
         return counted
 
     def site(self, index: int) -> Site:
-        place, kernel, lines = self.places[index], self._kernel, self._source.lines
-        file, line = (lines and lines.at(place)) or (None, None)
+        place, kernel = self.places[index], self._kernel
+        file, line = self._source.line_at(place) or (None, None)
         callee = None if 0 <= place - kernel.address <= kernel.size else self._source.function_at(place)
         return Site(
             offset=place - kernel.address,

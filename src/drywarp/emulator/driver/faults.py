@@ -8,7 +8,7 @@ from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.state import ATOMIC, READ
 
 _RACES: Final = frozenset(cause for cause in Cause if Cause.NO_BARRIER <= cause < Cause.COHERENT_WITH_ATOMIC)
-UNWRITTEN: Final = frozenset({Cause.UNWRITTEN_SHARED, Cause.UNWRITTEN_GLOBAL})
+UNWRITTEN: Final = frozenset({Cause.UNWRITTEN_SHARED, Cause.UNWRITTEN_GLOBAL, Cause.SOURCE_NOT_IN_MASK})
 _SILENT: Final = frozenset({Cause.COHERENT_WITH_ATOMIC, Cause.POLLS, Cause.SEEDS_COMPARE})
 # One instruction between the two sides mends these.
 _GAPS: Final = {
@@ -64,12 +64,21 @@ def _joined(family: list[Seen], likeness: Callable[[Seen], Hashable]) -> Iterabl
 
     firsts: dict[Hashable, int] = {}
     for number, (seen, gap) in enumerate(zip(family, _gaps(family), strict=True)):
-        for tie in (("first", seen.first.instruction, _wraps(seen)), ("alike", likeness(seen)), gap):
+        for tie in (
+            ("first", seen.first.instruction, _wraps(seen)),
+            ("alike", likeness(seen)),
+            gap,
+            _pair(seen),
+        ):
             parents[root(number)] = root(firsts.setdefault(tie, number))
     groups: dict[int, list[Seen]] = {}
     for number, seen in enumerate(family):
         groups.setdefault(root(number), []).append(seen)
     return (sorted(group, key=_showing_order) for group in groups.values())
+
+
+def _pair(seen: Seen) -> frozenset[int]:
+    return frozenset((seen.first.instruction, seen.second.instruction))
 
 
 def _wraps(seen: Seen) -> bool:

@@ -55,7 +55,13 @@ def where(site: Site) -> str:
 
 def findings_of(task: Task, memory: Memory, verdict: Verdict) -> tuple[Finding, ...]:
     writer = _Writer(task, memory, verdict)
-    return with_unique_ids(worst_first(map(writer.finding, faults(verdict.result.events, writer.likeness))))
+    # Shuffles routinely fetch values that are then dropped.
+    events = [
+        seen
+        for seen in verdict.result.events
+        if seen.cause is not Cause.SOURCE_NOT_IN_MASK or seen.first.instruction in verdict.harmful_reads
+    ]
+    return with_unique_ids(worst_first(map(writer.finding, faults(events, writer.likeness))))
 
 
 class _Writer:

@@ -4,7 +4,18 @@ from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.lines import MIX
 from drywarp.emulator.engine.reporting import event_for, set_side
 from drywarp.emulator.engine.state import MOST_LANES, PROBED, READ, WRITE, Access, Launch, Site, Touch, Wave
-from drywarp.emulator.native.bare import bytes_at, call, halves_at, inlined, lowest_bit, native, words_at
+from drywarp.emulator.native.bare import (
+    BLOCK,
+    bytes_at,
+    call,
+    halves_at,
+    highest_word,
+    inlined,
+    lowest_bit,
+    lowest_word,
+    native,
+    words_at,
+)
 from drywarp.emulator.native.structs import Pointer
 
 
@@ -25,6 +36,14 @@ def bounds(access: Access, places: Pointer[int], mask: int) -> tuple[int, int]:
             low, high = min(low, places[lowest_bit(mask)]), max(high, places[lowest_bit(mask)])
             mask &= mask - 1
     return low, high
+
+
+@inlined
+def offset_bounds(access: Access, mask: int) -> tuple[int, int]:
+    if access.lanes < BLOCK or mask != every_lane(access.lanes):
+        return bounds(access, access.offsets, mask)
+    first, last = access.offsets.address, access.offsets.address + 4 * (access.lanes - BLOCK)
+    return min(lowest_word(first), lowest_word(last)), max(highest_word(first), highest_word(last))
 
 
 @inlined

@@ -83,7 +83,7 @@ def race_between(touch: Touch, entry: Entry, is_on_flag: bool) -> int:
     has_atomic = site.action == ATOMIC or older.action == ATOMIC
     scope = min(site.scope, older.scope)
     if in_one_group(touch, entry):
-        if has_flag_read or (has_atomic and scope != PLAIN):
+        if has_flag_read or (scope != PLAIN and (has_atomic or is_on_flag)):
             return Cause.ORDERED.value
         if wave.clock and entry.actor != wave.actor:
             wave.worker.hand_offs_used = 1

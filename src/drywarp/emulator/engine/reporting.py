@@ -2,9 +2,7 @@
 
 from drywarp.emulator.engine.events import Cause, Event, Side
 from drywarp.emulator.engine.state import (
-    ISSUED,
     LINE,
-    MOST_WAVES,
     NEEDS_HAND_OFFS,
     Entry,
     Line,
@@ -72,13 +70,11 @@ def report_race(
     wave, launch = touch.wave, touch.wave.launch
     if launch.may_hand_off and not launch.follows_hand_offs:
         stop(wave.worker, NEEDS_HAND_OFFS)
-    # Which wave ran first is chance. The earlier instruction is the one nearer to the last barrier.
-    mine, theirs = touch.time, old.time
-    if cause == Cause.NO_BARRIER.value:
-        mine -= wave.group.known[ISSUED * MOST_WAVES + wave.index]
-        theirs -= wave.group.known[ISSUED * MOST_WAVES + old.actor % MOST_WAVES]
-    is_swapped = mine < theirs or (mine == theirs and touch.site.index < old.site.index)
-    is_swapped &= cause in (Cause.NO_BARRIER.value, Cause.NO_HAND_OFF.value)
+    # Which wave ran first is chance. The earlier instruction is the first to follow the barrier.
+    mine, theirs, barrier = touch.site.index, old.site.index, wave.barrier
+    is_swapped = cause in (Cause.NO_BARRIER.value, Cause.NO_HAND_OFF.value) and mine < theirs
+    if cause == Cause.NO_BARRIER.value and min(mine, theirs) < barrier < max(mine, theirs):
+        is_swapped = not is_swapped
     first, second = (touch.site, old.site) if is_swapped else (old.site, touch.site)
     event = event_for(wave.worker, cause, first.index, second.index, touch.is_shared)
     if not event.count:

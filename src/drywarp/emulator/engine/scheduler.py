@@ -22,14 +22,18 @@ from drywarp.emulator.engine.state import (
     Worker,
 )
 from drywarp.emulator.engine.vectors import discard, stop
-from drywarp.emulator.native.bare import at, atomic_add, entry, native
+from drywarp.emulator.native.bare import at, atomic_add, entry, fegetenv, fesetenv, native
 
 _SLICE: Final = 1 << 15  # instructions
+_DEFAULT_ENVIRONMENT: Final = -1  # FE_DFL_ENV
 
 
 @entry
 def run_slice(worker: Worker) -> int:
     """Runs for some milliseconds, and returns `worker.stop`."""
+    # A library in this process may have told the CPU to flush denormals.
+    fegetenv(worker.float_environment.address)
+    fesetenv(_DEFAULT_ENVIRONMENT)
     launch, allowance = worker.launch, _SLICE
     while worker.stop == RUNNING and allowance > 0:
         if not worker.current.address:
@@ -52,6 +56,7 @@ def run_slice(worker: Worker) -> int:
             worker.current = at(Group, 0)
         elif used >= left:
             stop(worker, OVER_BUDGET)
+    fesetenv(worker.float_environment.address)
     return worker.stop
 
 

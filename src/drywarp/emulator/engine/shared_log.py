@@ -69,8 +69,8 @@ def _keep_in_flight(group: Group) -> None:
 
 
 @inlined
-def _blocks(touch: Touch, block_size: int) -> int:
-    return (2 << (touch.end - 1) // block_size) - (1 << touch.low // block_size)
+def _blocks(touch: Touch, shift: int) -> int:
+    return (2 << (touch.end - 1 >> shift)) - (1 << (touch.low >> shift))
 
 
 @inlined
@@ -86,14 +86,16 @@ def _waves_overlap(worker: Worker, group: Group) -> bool:
     if not worker.generation:
         memset(worker.owners.address, 0, size)
         worker.generation = 1
-    block_size, written = size // _BLOCKS + 1, 0
+    shift = written = 0
+    while size >> shift > _BLOCKS - 1:
+        shift += 1
     for index in range(group.log.count):
         if log[index].site.action != READ:
-            written |= _blocks(log[index], block_size)
+            written |= _blocks(log[index], shift)
             if _meets_another(worker, log[index], True):
                 return True
     for index in range(group.log.count if written else 0):
-        is_near = log[index].site.action == READ and _blocks(log[index], block_size) & written
+        is_near = log[index].site.action == READ and _blocks(log[index], shift) & written
         if is_near and _meets_another(worker, log[index], False):
             return True
     return False

@@ -3,11 +3,11 @@
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.lanes import (
     add_to_digest,
-    bounds,
     check_clash,
     describe,
     fill_unwritten,
     load_zeros,
+    offset_bounds,
     transfer,
 )
 from drywarp.emulator.engine.lines import byte_mask
@@ -25,12 +25,12 @@ def access_shared(wave: Wave, access: Access, mask: int) -> None:
     launch, group, offsets, action = wave.launch, wave.group, access.offsets, access.site.action
     if launch.probes:
         add_to_digest(wave, access, offsets, mask, False)
-    low, high = bounds(access, offsets, mask)
+    low, high = offset_bounds(access, mask)
     if high + access.size > launch.shared_size:
         mask = _inside(wave, access, mask, launch.shared_size, Cause.OUTSIDE_SHARED.value)
         if not mask:
             return
-        low, high = bounds(access, offsets, mask)
+        low, high = offset_bounds(access, mask)
     if action != WRITE:
         note_load(wave, access.site, lowest_bit(mask), offsets[lowest_bit(mask)], 1)
     if not _is_written(group, low, high + access.size):
@@ -55,7 +55,7 @@ def access_private(wave: Wave, access: Access, mask: int) -> None:
     size, offsets = wave.launch.private_size, access.offsets
     if wave.launch.probes:
         add_to_digest(wave, access, offsets, mask, False)
-    end = bounds(access, offsets, mask)[1] + access.size
+    end = offset_bounds(access, mask)[1] + access.size
     if end > size:
         mask, end = _inside(wave, access, mask, size, Cause.OUTSIDE_PRIVATE.value), size
     if access.site.action != READ:

@@ -293,6 +293,7 @@ class Worker(Struct):
     nodes: Annotated[Vector, Count(1)]  # of clocks
     first_mutable_node: int
     merges: Annotated[Pointer[U32], Count(3 * 16 * 12)]
+    float_environment: Annotated[Pointer[int], Count(8)]
     release: Annotated[Pointer[U32], Count(4)]  # the clocks that the present access passes on
     entry: Annotated[Entry, Count(1)]
     access: Annotated[Access, Count(1)]

@@ -13,12 +13,13 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from drywarp.emulator.native.functions import callable_natively
-from drywarp.emulator.native.pointers import ADDRESS, LONG, Reference
+from drywarp.emulator.native.pointers import ADDRESS, BYTE, LONG, Reference
 from drywarp.emulator.native.structs import Pointer, Struct
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 _Struct = TypeVar("_Struct", bound=Struct)
 
+BLOCK: Final = 32
 ENTRIES: Final[list[Callable[..., object]]] = []
 
 
@@ -77,6 +78,32 @@ def _atomic(operation: str) -> Any:
     return _of_integers(2, emit)
 
 
+def _reduction(name: str) -> Any:
+    def emit(builder: Any, address: Any) -> Any:
+        words = ir.VectorType(ir.IntType(32), BLOCK)
+        signature = ir.FunctionType(words.element, [words])
+        reduce = cgutils.get_or_insert_function(
+            builder.module, signature, f"llvm.vector.reduce.{name}.v{BLOCK}i32"
+        )
+        return builder.zext(
+            builder.call(reduce, [builder.load(builder.inttoptr(address, words.as_pointer()), align=4)]), LONG
+        )
+
+    return _of_integers(1, emit)
+
+
+def _memmove(builder: Any, target: Any, source: Any, size: Any) -> Any:
+    cgutils.raw_memmove(
+        builder, builder.inttoptr(target, ADDRESS), builder.inttoptr(source, ADDRESS), size, 1
+    )
+    return target
+
+
+def _memset(builder: Any, target: Any, byte: Any, size: Any) -> Any:
+    cgutils.memset(builder, builder.inttoptr(target, ADDRESS), size, builder.trunc(byte, BYTE))
+    return target
+
+
 _at: Final = intrinsic(lambda context, struct, address: _cast(Reference(struct.struct), struct))
 _items_at: Final = intrinsic(
     lambda context, struct, address: _cast(Reference(struct.struct, is_pointer=True), struct)
@@ -98,6 +125,10 @@ lowest_bit: Final[Callable[[int], int]] = _of_integers(
 )
 bit_count: Final[Callable[[int], int]] = _of_integers(1, lambda builder, x: builder.ctpop(x))
 
+# Of the BLOCK words at an address. A loop would compare them as 64-bit numbers, which AVX2 does slowly.
+lowest_word: Final[Callable[[int], int]] = _reduction("umin")
+highest_word: Final[Callable[[int], int]] = _reduction("umax")
+
 # These take an address, and return the 64 bits that were there before.
 atomic_add: Final[Callable[[int, int], int]] = _atomic("add")
 atomic_max: Final[Callable[[int, int], int]] = _atomic("max")
@@ -112,5 +143,7 @@ call: Final[Callable[[int, int, int, int], int]] = intrinsic(
 calloc: Final[Callable[[int, int], int]] = _from_libc("calloc", 2)
 realloc: Final[Callable[[int, int], int]] = _from_libc("realloc", 2)
 free: Final[Callable[[int], int]] = _from_libc("free", 1)
-memmove: Final[Callable[[int, int, int], int]] = _from_libc("memmove", 3)
-memset: Final[Callable[[int, int, int], int]] = _from_libc("memset", 3)
+memmove: Final[Callable[[int, int, int], int]] = _of_integers(3, _memmove)
+memset: Final[Callable[[int, int, int], int]] = _of_integers(3, _memset)
+fegetenv: Final[Callable[[int], int]] = _from_libc("fegetenv", 1)
+fesetenv: Final[Callable[[int], int]] = _from_libc("fesetenv", 1)

@@ -11,7 +11,6 @@ from typing import Final
 
 import platformdirs
 
-import drywarp
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import write_atomically
 from drywarp.system.folders import exclusive
@@ -56,7 +55,7 @@ def _stored(path: Path) -> bytes | None:
 @functools.cache
 def source_digest(module: str) -> str:
     """Changes whenever the module does, or any module of drywarp that it imports. It imports none of them."""
-    root = Path(drywarp.__file__).parent.parent
+    root = Path(__file__).parents[3]
     sources: dict[str, bytes] = {}
     waiting = [module]
     while waiting:

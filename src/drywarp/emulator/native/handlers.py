@@ -22,21 +22,21 @@ class Handler(NamedTuple):
     form: Hashable
 
 
-_LOADED: Final[dict[Handler, int]] = {}
+LOADED: Final[dict[Handler, int]] = {}
 
 
 def addresses(handlers: Iterable[Handler]) -> dict[Handler, int]:
     wanted = set(handlers)
     with machine.LOCK:
-        new = {handler: _symbol(handler) for handler in wanted if handler not in _LOADED}
+        new = {handler: _symbol(handler) for handler in wanted if handler not in LOADED}
         codes = [
             cached(_folder(handler), symbol, functools.partial(_compile, handler, symbol))
             for handler, symbol in new.items()
         ]
         for code in codes:
             machine.load(code)
-        _LOADED.update({handler: machine.address_of(symbol) for handler, symbol in new.items()})
-        return {handler: _LOADED[handler] for handler in wanted}
+        LOADED.update({handler: machine.address_of(symbol) for handler, symbol in new.items()})
+        return {handler: LOADED[handler] for handler in wanted}
 
 
 def _folder(handler: Handler) -> str:

@@ -20,12 +20,16 @@ def symbol_of(module: str, entry: str) -> str:
     return f"{module}.{entry}"
 
 
+def object_code(module: str) -> bytes:
+    key = f"{module} {source_digest(module)} {source_digest(_COMPILER)}"
+    return cached(machine.identity(), key, lambda: _compile(module), is_slow=True)
+
+
 @functools.cache
 def entry_address(module: str, entry: str) -> int:
     with machine.LOCK:
         if module not in _LOADED:
-            key = f"{module} {source_digest(module)} {source_digest(_COMPILER)}"
-            machine.load(cached(machine.identity(), key, lambda: _compile(module), is_slow=True))
+            machine.load(object_code(module))
             _LOADED.add(module)
         return machine.address_of(symbol_of(module, entry))
 
@@ -37,6 +41,8 @@ def entry_function(module: str, entry: str) -> Callable[[int], int]:
 
 
 def _compile(module: str) -> bytes:
+    if sys.stderr and sys.stderr.isatty():
+        print("compiling the emulator for this CPU, which happens once", file=sys.stderr)
     # Numba need not optimise each function, since the compiler optimises them all together.
     settings = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     settings |= {"NUMBA_OPT": "0", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}

@@ -192,3 +192,15 @@ def call_host(machine: Machine, op: Op) -> int:
     worker.stop_wave, worker.stop_instruction = machine.wave, op.index
     stop(worker, NEEDS_HOST)
     return PAUSE
+
+
+@entry
+def read_placement(machine: Machine, op: Op) -> int:
+    """HW_ID, with XCC_ID above it. Operands: the result, and the first bit and the mask of a field.
+
+    Workgroups go round the 8 dies, their 4 shader engines, and 8 compute units of each.
+    """
+    group, wave = machine.wave.group.number, machine.wave.index
+    place = wave // 4 | wave % 4 << 4 | group // 32 % 8 << 8 | group // 8 % 4 << 13 | group % 8 << 32
+    machine.scalars[op.operands[0]] = place >> op.operands[1] & op.operands[2]
+    return DONE
