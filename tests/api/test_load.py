@@ -86,8 +86,8 @@ def test_variables_start_as_declared_and_last_between_launches(library, suffix):
 
 def test_a_variable_as_an_argument_is_the_variable_itself(module):
     assert module.pointer(module.variable("counter")) == module.variable("cursor", "u8")[0]
-    with refused('no variable "countr"; did you mean "counter"'):
-        module.variable("countr")
+    with refused('no variable "cuonter"; did you mean "counter"'):
+        module.variable("cuonter")
     with refused("OFFSETS has 12 bytes"):
         module.variable("OFFSETS", "f8")
 
