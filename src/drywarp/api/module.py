@@ -14,14 +14,15 @@ from drywarp.api.kernel import Kernel, observers
 from drywarp.api.names import find_symbol
 from drywarp.api.report import Incomplete
 from drywarp.binary.find import find_items
-from drywarp.binary.items import GpuCode, Unreadable, no_kernels
+from drywarp.binary.items import Format, GpuCode, Unreadable, no_kernels
 from drywarp.binary.region import CorruptError
 from drywarp.emulator.backend import Program
-from drywarp.emulator.programs import open_program
+from drywarp.emulator.programs import Loader, can_run, generation
+from drywarp.emulator.ptx.gpus import GPUS
 from drywarp.results.outcome import incomplete
 from drywarp.system.errors import DrywarpError
 from drywarp.system.text import counted, some
-from drywarp.toolchain.archs import Arch, parse_arch
+from drywarp.toolchain.archs import Arch, Vendor, parse_arch
 
 
 class UnknownNameError(DrywarpError, KeyError):
@@ -45,7 +46,7 @@ def load(path: str | os.PathLike[str], arch: str | None = None) -> "Module":
             unreadable.append(str(item))
         elif isinstance(item, GpuCode):
             held.add(item.arch.name if not wanted else str(item.arch))
-            if item.arch.runs_on(wanted[0]) if wanted else len(held) == 1:
+            if can_run(item, wanted[0]) if wanted else len(held) == 1:
                 codes.append(item)
     if not wanted and (len(held) > 1 or any(name.endswith("-generic") for name in held)):
         raise DrywarpError(
@@ -55,7 +56,14 @@ def load(path: str | os.PathLike[str], arch: str | None = None) -> "Module":
         raise DrywarpError(f"{path} has no code for {arch}", hint=f"it has {some(sorted(held), 40)}")
     if not codes:
         _give_up(unreadable or [no_kernels([Path(path)])])
-    return Module(str(path), wanted[0] if wanted else Arch(held.pop()), codes, unreadable)
+    return Module(str(path), wanted[0] if wanted else _device_for(codes), codes, unreadable)
+
+
+def _device_for(codes: Sequence[GpuCode]) -> Arch:
+    """PTX for a GPU older than any that the emulator knows runs on the oldest."""
+    oldest = Arch(min(GPUS))
+    is_old = any(each.format is Format.PTX and generation(each.arch) < generation(oldest) for each in codes)
+    return oldest if is_old else Arch(codes[0].arch.name)
 
 
 class Module(Mapping[str, Kernel]):
@@ -68,9 +76,10 @@ class Module(Mapping[str, Kernel]):
         self._device = Device()
         self._unreadable = list(unreadable)
         self._units: list[_Unit] = []
-        for code in codes:
+        loader = Loader(arch, self._device.memory)
+        for code in sorted(codes, key=_preference):  # of two definitions, a linker takes the first
             try:
-                self._units.append(_Unit(code, open_program(code, arch, self._device.memory)))
+                self._units.append(_Unit(code, loader.open(code)))
             except CorruptError as error:
                 self._unreadable.append(f"{code.place.artifact}: {error}")
         self._kernels: dict[str, list[_Unit]] = {}
@@ -134,8 +143,8 @@ class Module(Mapping[str, Kernel]):
             if self._unreadable:  # it may be in there
                 _give_up([str(error), *self._unreadable])
             raise UnknownNameError(str(error), hint=error.hint) from None
-        best = min(map(_preference, homes[symbol]))
-        units = [unit for unit in homes[symbol] if _preference(unit) == best]
+        best = min(_preference(unit.code) for unit in homes[symbol])
+        units = [unit for unit in homes[symbol] if _preference(unit.code) == best]
         if number and 1 <= int(number) <= len(units):
             return symbol, units[int(number) - 1]
         are_twins = len(units) == 1 or (
@@ -148,10 +157,12 @@ class Module(Mapping[str, Kernel]):
         raise DrywarpError(message, hint=f"say which: {some(choices)}")
 
 
-def _preference(unit: _Unit) -> tuple[bool, ...]:
+def _preference(code: GpuCode) -> tuple[int, ...]:
     """A file may hold the same source several times. A device runs with XNACK off and SRAM ECC on."""
-    features = unit.code.arch.features
-    return unit.code.arch.name.endswith("-generic"), "xnack+" in features, "sramecc-" in features
+    if code.arch.vendor is Vendor.NVIDIA:
+        return code.format is not Format.PTX, -generation(code.arch), code.arch.name == code.arch.chip
+    features = code.arch.features
+    return code.arch.name.endswith("-generic"), "xnack+" in features, "sramecc-" in features
 
 
 def _give_up(reasons: Sequence[str]) -> NoReturn:

@@ -1,7 +1,8 @@
 """Chooses the backend for a piece of GPU code."""
 
 from collections.abc import Collection
-from typing import NoReturn
+from functools import cached_property
+from typing import TYPE_CHECKING, Final, NoReturn
 
 from msgspec.structs import replace
 
@@ -12,16 +13,66 @@ from drywarp.emulator.amdgpu.module import AmdModule
 from drywarp.emulator.amdgpu.registers import EMULATED_ARCHS
 from drywarp.emulator.backend import Program
 from drywarp.emulator.memory import Memory
-from drywarp.toolchain.archs import Arch
+from drywarp.emulator.ptx.gpus import GPUS
+from drywarp.toolchain.archs import Arch, Vendor
+
+if TYPE_CHECKING:
+    from drywarp.emulator.ptx.code.linker import Linker
+
+
+_NO_PTX: Final = (
+    "it has machine code for {arch} but no PTX, which is what the emulator runs:"
+    " build it with `nvcc -arch={arch}`, or add `-gencode arch=compute_{number},code=compute_{number}`"
+)
+
+
+def can_run(code: GpuCode, device: Arch) -> bool:
+    """PTX also runs on later GPUs than its own, unless it uses the features of just one."""
+    is_portable = (
+        code.format is Format.PTX and device.vendor is Vendor.NVIDIA and code.arch.chip == code.arch.name
+    )
+    return code.arch.runs_on(device) or (is_portable and generation(code.arch) <= generation(device))
+
+
+def generation(arch: Arch) -> int:
+    """80 for sm_80."""
+    return int(arch.chip.removeprefix("sm_"))
 
 
 def open_program(code: GpuCode, device: Arch, memory: Memory) -> Program:
     """`code` must run on `device`. Raises `CorruptError` if its kernels cannot even be listed."""
-    if code.format is Format.UNLINKED:
-        raise CorruptError(NOT_LINKED)
-    if code.format is not Format.CODE_OBJECT or device.name not in EMULATED_ARCHS:
-        return _NotEmulated(code, device)
-    return AmdModule(code if code.arch.name == device.name else replace(code, arch=device), memory)
+    return Loader(device, memory).open(code)
+
+
+class Loader:
+    """The modules of PTX that one loader opens are linked with each other."""
+
+    def __init__(self, device: Arch, memory: Memory) -> None:
+        self._device, self._memory = device, memory
+
+    def open(self, code: GpuCode, *more: GpuCode) -> Program:
+        """As `open_program`. `more` is PTX that was compiled apart from `code`, and joins it in one program."""
+        device = self._device
+        if code.format is Format.UNLINKED:
+            raise CorruptError(NOT_LINKED)
+        if device.name not in EMULATED_ARCHS and device.chip not in GPUS:
+            known = f"{', '.join(EMULATED_ARCHS)} and {min(GPUS)} to {max(GPUS)}"
+            return _NotEmulated(code, f"the emulator runs {known}, and this code is for {device.name}")
+        if code.format is Format.CUBIN:
+            return _NotEmulated(
+                code, _NO_PTX.format(arch=code.arch.name, number=code.arch.name.removeprefix("sm_"))
+            )
+        if code.format is Format.PTX:
+            from drywarp.emulator.ptx.module import PtxModule
+
+            return PtxModule((code, *more), device, self._linker)
+        return AmdModule(code if code.arch.name == device.name else replace(code, arch=device), self._memory)
+
+    @cached_property
+    def _linker(self) -> "Linker":
+        from drywarp.emulator.ptx.code.linker import Linker  # AMD code should not wait for it
+
+        return Linker(self._memory)
 
 
 class _NotEmulated:
@@ -29,10 +80,9 @@ class _NotEmulated:
 
     variables: Collection[str] = ()
 
-    def __init__(self, code: GpuCode, device: Arch) -> None:
-        self.arch = str(code.arch)
+    def __init__(self, code: GpuCode, reason: str) -> None:
+        self.arch, self._reason = str(code.arch), reason
         self.kernels: Collection[str] = [kernel.name for kernel in kernel_resources(code)]
-        self._reason = f"the emulator runs {' and '.join(EMULATED_ARCHS)}, and this code is for {device.name}"
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise CorruptError(self._reason)

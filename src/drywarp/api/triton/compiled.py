@@ -21,10 +21,12 @@ from drywarp.emulator.programs import open_program
 from drywarp.results.findings import Detail, Finding
 from drywarp.results.outcome import Outcome
 from drywarp.system.errors import DrywarpError
+from drywarp.toolchain.archs import Arch
 
 _SCRATCH: Final = ("global_scratch", "profile_scratch")  # pointers that Triton adds after the kernel's own
 _COUNTERPARTS: Final = {
     "`__syncthreads()`": "`tl.debug_barrier()`",
+    "`__syncwarp()`": "`tl.debug_barrier()`",
     "`__threadfence()`": 'an atomic with `sem="acq_rel"`',
 }
 
@@ -34,12 +36,12 @@ class LoadedKernel:
         self._source, self._metadata = compiled.src, compiled.metadata
         self._block = compiled.metadata.num_warps * target.warp_size
         code = target.code(compiled.asm, Place(_file_of(compiled)))
-        if code.arch.name != target.name:
+        if code.arch.chip != target.name:
             raise DrywarpError(
                 f"{compiled.name} was compiled for {code.arch.name}, and the session emulates {target.name}",
                 hint="compile it inside the session, with TRITON_OVERRIDE_ARCH unset",
             )
-        program = open_program(code, code.arch, device.memory)
+        program = open_program(code, Arch(target.name), device.memory)
         self._kernel = Kernel(compiled.name, code.place.artifact, program, device)
 
     def run(self, grid: Sequence[int], values: Sequence[Any], options: Options, *, undo: bool) -> Outcome:

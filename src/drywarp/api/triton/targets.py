@@ -2,16 +2,22 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from itertools import starmap
 from typing import Any, Final, NamedTuple
 
 from drywarp.binary.code_object import code_object_arch
+from drywarp.binary.cubin import cubin_kernels
 from drywarp.binary.elf import Elf
 from drywarp.binary.items import Format, GpuCode, Place
 from drywarp.binary.kernels import kernel_resources
 from drywarp.binary.region import Region
 from drywarp.binary.resources import Resources
+from drywarp.binary.source_text import text_code
 from drywarp.emulator.amdgpu.limits import LARGEST_WORKGROUP, SHARED_BYTES
 from drywarp.emulator.amdgpu.registers import LANES
+from drywarp.emulator.programs import generation
+from drywarp.emulator.ptx.gpus import GPUS, LARGEST_BLOCK, Gpu
+from drywarp.emulator.ptx.operation import LANES as WARP
 from drywarp.system.errors import DrywarpError, did_you_mean
 from drywarp.toolchain.archs import parse_arch
 
@@ -52,13 +58,34 @@ def _amd(name: str, compute_units: int) -> Target:
     return Target(name, "hip", name, LANES, LARGEST_WORKGROUP, properties, _code_object, _amd_resources)
 
 
-_TARGETS: Final = {
-    target.name: target for target in (_amd("gfx942", 304), _amd("gfx950", 256))
-}  # MI300X, MI355X
+def _ptx(asm: Mapping[str, Any], place: Place) -> GpuCode:
+    (code,) = text_code(place, Region.of_bytes(asm["ptx"].encode()), (), named=True)
+    return code
+
+
+@functools.lru_cache(maxsize=256)
+def _nvidia_resources(binary: bytes) -> Resources:
+    return next(iter(cubin_kernels(binary)))
+
+
+def _nvidia(name: str, gpu: Gpu) -> Target:
+    properties = {
+        "warpSize": WARP,
+        "max_shared_mem": gpu.shared,
+        "max_num_regs": 65_536,
+        "max_threads_per_sm": gpu.threads,
+        "multiprocessor_count": gpu.processors,
+    }
+    number = generation(parse_arch(name))
+    return Target(name, "cuda", number, WARP, LARGEST_BLOCK, properties, _ptx, _nvidia_resources)
+
+
+_AMD: Final = (_amd("gfx942", 304), _amd("gfx950", 256))  # MI300X, MI355X
+_TARGETS: Final = {target.name: target for target in (*_AMD, *starmap(_nvidia, GPUS.items()))}
 
 
 def find_target(arch: str) -> Target:
-    name = parse_arch(arch).name
+    name = parse_arch(arch).chip
     if name not in _TARGETS:
         raise DrywarpError(f"Triton kernels cannot be emulated for {name}", hint=did_you_mean(name, _TARGETS))
     return _TARGETS[name]

@@ -1,0 +1,52 @@
+"""Tells the engine which loads poll a flag, and whether the kernel can hand data over at all."""
+
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+from drywarp.emulator.engine.state import ACQUIRES, ATOMIC, FLAG, PLAIN, READ, WRITE
+from drywarp.emulator.flags import Flow, flag_marks
+from drywarp.emulator.ptx.code.records import Step
+from drywarp.emulator.ptx.spaces import FRAME, GLOBAL, LOCAL, SHARED
+from drywarp.emulator.ptx.syntax.tree import Virtual
+
+_STOPS: Final = ("branch", "branch_indexed", "leave_function", "end_threads", "trap")
+
+
+def marks_of(steps: Sequence[Step]) -> bytes:
+    """`Launch.marks`. Only a strong load can be a poll (rule P7)."""
+    sites = [step.lowered.site for step in steps]
+    are_strong = [site.get("scope", PLAIN) != PLAIN and site.get("action", WRITE) != WRITE for site in sites]
+    polls = flag_marks(list(map(_flow, steps, range(len(steps))))) if any(are_strong) else bytes(len(steps))
+    return bytes(
+        poll & FLAG * is_strong | ACQUIRES * bool(site.get("ordering"))
+        for site, is_strong, poll in zip(sites, are_strong, polls, strict=True)
+    )
+
+
+def _flow(step: Step, index: int) -> Flow:
+    statement, lowered, rows = step.statement, step.lowered, step.context.rows
+
+    def bits(registers: Iterable[Virtual]) -> int:
+        return sum({1 << rows[each] for each in registers})
+
+    reads, writes = map(bits, step.context.routine.uses.get(statement, ((), ())))
+    space = lowered.fields.get("space")
+    action = lowered.site.get("action") if space not in (None, LOCAL, FRAME) else None
+    stops = lowered.handler in _STOPS and not statement.guard
+    # In shared memory, volatile accesses are also how old code passes data within a warp.
+    is_coherent = lowered.site.get("scope", PLAIN) != PLAIN and (
+        space == GLOBAL or not lowered.site.get("is_volatile")
+    )
+    return Flow(
+        reads,
+        writes,
+        (*(() if stops else (index + 1,)), *step.targets),
+        decides=bool(step.targets),
+        load=".".join([statement.opcode, *statement.suffixes])
+        if action in (READ, ATOMIC) and writes
+        else None,
+        is_atomic=action == ATOMIC,
+        is_coherent=action is not None and is_coherent,
+        is_shared=space == SHARED,
+        has_effect=action in (WRITE, ATOMIC) or lowered.handler in ("meet_at_barrier", "copy"),
+    )

@@ -1,0 +1,1 @@
+"""Runs warps. Written for `native.bare`, and compiled as one library."""
