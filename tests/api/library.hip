@@ -37,11 +37,8 @@ __device__ NOINLINE int depth(int n) {
 }
 KERNEL descend(int *out, int n) { *out = depth(n); }
 
-// As the device library's printf begins: it follows hidden_hostcall_buffer.
-KERNEL call_host(int *out, bool is_assertion) {
-  *out = *((volatile int *const *)__builtin_amdgcn_implicitarg_ptr())[10];
-  if (is_assertion) __builtin_trap();
-}
+// As the device library's malloc begins: it follows hidden_heap_v1.
+KERNEL allocate(int *out) { *out = *((volatile int *const *)__builtin_amdgcn_implicitarg_ptr())[12]; }
 
 namespace blas {
 template <class T, int N> __attribute__((global)) void fill(T *out) { *out = N; }

@@ -108,10 +108,8 @@ def test_recursion_past_the_stack_is_out_of_bounds(module):
 
 
 def test_what_could_not_be_checked_raises(module):
-    with pytest.raises(drywarp.Incomplete, match="does not offer: printf"):
-        result(module["call_host"], False)
-    failed_assertion = module["call_host"].launch(bytearray(4), True, grid=1, block=1)
-    assert [finding.kind for finding in failed_assertion.findings] == ["trap"]
+    with pytest.raises(drywarp.Incomplete, match="does not offer: malloc"):
+        result(module["allocate"])
     with pytest.raises(drywarp.Incomplete, match="10,000") as caught:
         result(module["for_ever"], max_instructions=10_000)
     assert pickle.loads(pickle.dumps(caught.value)).report.status == "incomplete"

@@ -103,7 +103,11 @@ class _InterfaceNote(msgspec.Struct):
     kernels: list[Interface] = msgspec.field(name="amdhsa.kernels", default_factory=list)
 
 
-_N = TypeVar("_N", _Note, _InterfaceNote)
+class _PrintfNote(msgspec.Struct):
+    formats: list[str] = msgspec.field(name="amdhsa.printf", default_factory=list)
+
+
+_N = TypeVar("_N", _Note, _InterfaceNote, _PrintfNote)
 
 
 class CodeObject:
@@ -147,6 +151,9 @@ class CodeObject:
         kernels = [kernel for note in self._notes(_InterfaceNote) for kernel in note.kernels]
         by_symbol = {kernel.symbol.removesuffix(".kd"): kernel for kernel in kernels}
         return {kernel.name: kernel for kernel in kernels} | by_symbol
+
+    def printf_formats(self) -> list[str]:
+        return [each for note in self._notes(_PrintfNote) for each in note.formats]
 
     def _notes(self, shape: type[_N]) -> list[_N]:
         try:

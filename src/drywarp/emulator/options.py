@@ -1,5 +1,6 @@
 """How a launch is run."""
 
+import sys
 from collections.abc import Callable
 from typing import Final
 
@@ -16,3 +17,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     checks: bool = True
     reverse: bool = False  # the last workgroup and the last wave run first
     late_loads: bool = False  # a load lands, and an LDS instruction runs, only when a wait forces it to
+
+    def print(self, text: bytes) -> None:
+        if text and self.output:
+            self.output(text)
+        elif text:
+            sys.stdout.write(text.decode(errors="replace"))

@@ -39,16 +39,23 @@ _QUEUE: Final = struct.pack("<64xII184x", SHARED_APERTURE, PRIVATE_APERTURE)  # 
 
 
 class LaunchMemory:
-    """Read-only memory that lasts for one launch."""
+    """Memory that lasts for one launch."""
 
     def __init__(self, memory: Memory, number: int) -> None:
         self.number = number
+        self.services: dict[str, int] = {}  # the address behind each hidden pointer that is served
         self._memory = memory
         self._buffers: list[Buffer] = []
 
     def map(self, data: bytes, name: str) -> int:
+        """Read-only."""
         self._buffers.append(self._memory.map(np.frombuffer(data, np.uint8), Label(name)))
         return self._buffers[-1].address
+
+    def offer(self, kind: str, data: np.ndarray, *, is_checked: bool) -> int:
+        self._buffers.append(self._memory.map(data, Label(kind), is_service=not is_checked))
+        self.services[kind] = self._buffers[-1].address
+        return self.services[kind]
 
     def close(self) -> None:
         while self._buffers:
@@ -94,8 +101,10 @@ class Dispatcher:
         descriptor, pointers = self._kernel.descriptor, self.kernarg.pointers
         needs_queue = _Wants.QUEUE in self._wants or "hidden_queue_ptr" in pointers
         queue = launch.map(_QUEUE, "the queue") if needs_queue else 0
-        # No service is behind its pointer, but a buffer of no bytes gives a name to any use of it.
-        services = {kind: launch.map(b"", kind) for kind in SERVICES if kind in pointers}
+        # Where no service is behind a pointer, a buffer of no bytes gives a name to any use of it.
+        services = {
+            kind: launch.services.get(kind) or launch.map(b"", kind) for kind in SERVICES if kind in pointers
+        }
         segment = self.kernarg.fill(arguments, geometry, {**services, "hidden_queue_ptr": queue})
         kernarg = launch.map(segment, "kernarg")
         packet = (

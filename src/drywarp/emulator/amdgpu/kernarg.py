@@ -13,10 +13,11 @@ _HIDDEN: Final = "hidden_"
 _LARGEST: Final = 1 << 24  # far above what any runtime takes
 
 HOSTCALL: Final = "hidden_hostcall_buffer"
+PRINTF_BUFFER: Final = "hidden_printf_buffer"
 # What a kernel reaches through each of these pointers. Unoptimised code lists them all, used or not.
 SERVICES: Final = {
-    HOSTCALL: "printf or another call to the host",
-    "hidden_printf_buffer": "printf",
+    HOSTCALL: "a call to the host",
+    PRINTF_BUFFER: "OpenCL's printf",
     "hidden_heap_v1": "malloc",
     "hidden_multigrid_sync_arg": "a cooperative launch",
     "hidden_default_queue": "device-side enqueue",

@@ -12,6 +12,7 @@ from drywarp.binary.items import GpuCode
 from drywarp.emulator.amdgpu.core.state import LateMachine, Machine, Op, Program
 from drywarp.emulator.amdgpu.limits import SHARED_BYTES
 from drywarp.emulator.amdgpu.ops import CORE
+from drywarp.emulator.amdgpu.printing import Hostcall
 from drywarp.emulator.amdgpu.program import KernelCode, Source
 from drywarp.emulator.amdgpu.registers import LANES, ROWS
 from drywarp.emulator.amdgpu.start import Start
@@ -45,7 +46,13 @@ _DECODED: Final[weakref.WeakKeyDictionary[CodeObject, _Decoded]] = weakref.WeakK
 
 
 def run_kernel(
-    code: GpuCode, code_object: CodeObject, kernel: Kernel, start: Start, memory: Memory, options: Options
+    code: GpuCode,
+    code_object: CodeObject,
+    kernel: Kernel,
+    start: Start,
+    memory: Memory,
+    options: Options,
+    hostcall: Hostcall | None = None,
 ) -> Outcome:
     subject = f"{code.place.artifact}: {kernel.name}"
     if code_object not in _DECODED:
@@ -55,7 +62,7 @@ def run_kernel(
         decoded.kernels[kernel] = KernelCode(decoded.source, kernel)
     if not kernel.size or start.entry not in decoded.kernels[kernel].indices:
         return incomplete(f"{subject} has no instruction at its entry")
-    outcome = launch_outcome(_Task(code, decoded.kernels, kernel, start), memory, options)
+    outcome = launch_outcome(_Task(code, decoded.kernels, kernel, start, hostcall), memory, options)
     if start.split_groups:
         premise = (
             f"{subject} sets tg_split, and its waves were taken to invalidate their caches after each barrier"
@@ -76,13 +83,18 @@ class _Task:
     shared_name = "LDS"
 
     def __init__(
-        self, code: GpuCode, kernels: dict[Kernel, KernelCode], kernel: Kernel, start: Start
+        self,
+        code: GpuCode,
+        kernels: dict[Kernel, KernelCode],
+        kernel: Kernel,
+        start: Start,
+        hostcall: Hostcall | None,
     ) -> None:
         self.artifact, self.arch, self.kernel = code.place.artifact, code.arch.name, kernel.name
         x, y, z = (-(-items // block) for items, block in zip(start.items, start.block, strict=True))
         self.grid = (x, y, z)
         self._kernels, self._kernel, self._start, self._code = kernels, kernel, start, kernels[kernel]
-        self._program = Program()
+        self._program, self._hostcall = Program(), hostcall
 
     @property
     def marks(self) -> bytes:
@@ -98,6 +110,8 @@ class _Task:
 
     def prepare(self, launch: Launch) -> None:
         start, code, program = self._start, self._code, self._program
+        if self._hostcall:
+            self._hostcall.reset()
         program.ops, program.op_count = Pointer.to(code.ops, Op), len(code.ops)
         program.entry, program.base, program.mode = (
             program.ops[code.indices[start.entry]],
@@ -130,7 +144,7 @@ class _Task:
         )
 
     def serve(self, wave: Wave) -> bytes | None:
-        return None
+        return self._hostcall.serve() if self._hostcall else None
 
     def add_code(self, address: int) -> bool:
         wider = self._code.reaching(address)
@@ -142,6 +156,8 @@ class _Task:
         return self._code.site(instruction)
 
     def refusal(self, instruction: int) -> str:
+        if self.site(instruction).instruction == "s_sendmsg sendmsg(MSG_INTERRUPT)":
+            return "of the calls to the host, only printf is served"
         return (
             self._code.instructions[instruction].refusal
             or "it is not modelled in this mode, or with these operands"

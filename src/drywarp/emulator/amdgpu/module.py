@@ -12,12 +12,12 @@ from drywarp.binary.image import Image
 from drywarp.binary.items import GpuCode
 from drywarp.binary.region import CorruptError
 from drywarp.emulator.amdgpu.dispatch import Dispatcher, LaunchMemory
-from drywarp.emulator.amdgpu.kernarg import HOSTCALL, SERVICES
+from drywarp.emulator.amdgpu.kernarg import HOSTCALL, PRINTF_BUFFER, SERVICES
 from drywarp.emulator.amdgpu.placement import Placement
+from drywarp.emulator.amdgpu.printing import Hostcall, PrintfBuffer, hashed_formats
 from drywarp.emulator.backend import DeviceVariable, Geometry, Signature
 from drywarp.emulator.memory import Memory
 from drywarp.emulator.options import Options
-from drywarp.results.findings import Kind
 from drywarp.results.outcome import Outcome
 from drywarp.system.text import some
 
@@ -59,14 +59,23 @@ class AmdModule:
     def launch(self, kernel: str, arguments: bytes, geometry: Geometry, options: Options) -> Outcome:
         from drywarp.emulator.amdgpu.launch import run_kernel  # slow to import, and only a launch needs it
 
-        base = self._placed().base
+        base, dispatcher = self._placed().base, self._dispatcher(kernel)
+        hostcall, buffer = None, None
         with contextlib.closing(LaunchMemory(self._memory, self._launches)) as launch:
-            start = self._dispatcher(kernel).start(base, arguments, geometry, launch)
+            if HOSTCALL in dispatcher.kernarg.pointers:
+                hostcall = Hostcall(geometry)
+                hostcall.address = launch.offer(HOSTCALL, hostcall.data, is_checked=False)
+            if PRINTF_BUFFER in dispatcher.kernarg.pointers and self._formats is not None:
+                buffer = PrintfBuffer(self._formats)
+                launch.offer(PRINTF_BUFFER, buffer.data, is_checked=True)
+            start = dispatcher.start(base, arguments, geometry, launch)
             self._launches += 1
             outcome = run_kernel(
-                self._code, self._code_object, self._kernels[kernel], start, self._memory, options
+                self._code, self._code_object, self._kernels[kernel], start, self._memory, options, hostcall
             )
-        return self._without_services(outcome, kernel)
+        if buffer:
+            options.print(buffer.printed())
+        return self._without_services(outcome, kernel, SERVICES.keys() - launch.services.keys())
 
     def unload(self) -> None:
         if self._placement:
@@ -81,6 +90,10 @@ class AmdModule:
     @cached_property
     def _interfaces(self) -> dict[str, Interface]:
         return self._code_object.interfaces()
+
+    @cached_property
+    def _formats(self) -> dict[int, bytes] | None:
+        return hashed_formats(self._code_object.printf_formats())
 
     def _placed(self) -> Placement:
         if not self._placement:
@@ -99,13 +112,11 @@ class AmdModule:
             self._dispatchers[kernel] = Dispatcher(self._kernels[kernel], stated, self._code.arch.name)
         return self._dispatchers[kernel]
 
-    def _without_services(self, outcome: Outcome, kernel: str) -> Outcome:
+    def _without_services(self, outcome: Outcome, kernel: str, missing: set[str]) -> Outcome:
         """Once a kernel has reached for a missing service it works on nonsense, which is no fault of its own."""
-        wanted = {(finding.address or "").partition("[")[0] for finding in outcome.findings} & SERVICES.keys()
+        wanted = {(finding.address or "").partition("[")[0] for finding in outcome.findings} & missing
         if not wanted:
             return outcome
-        # A failed assertion prints, and then traps whatever came of that.
-        traps = tuple(each for each in outcome.findings if each.kind is Kind.TRAP and wanted == {HOSTCALL})
         services = "; ".join(sorted({SERVICES[kind] for kind in wanted}))
         reason = f"{self._code.place.artifact}: {kernel} needs what the emulator does not offer: {services}"
-        return Outcome(findings=traps, coverage=replace(outcome.coverage, unchecked=(reason,)))
+        return Outcome(coverage=replace(outcome.coverage, unchecked=(reason,)))

@@ -1,7 +1,6 @@
 """Runs a launch, and says what it found and what it covered."""
 
 import math
-import sys
 
 from drywarp.emulator.driver.attempt import Result
 from drywarp.emulator.driver.findings import findings_of, where
@@ -25,8 +24,7 @@ def launch_outcome(task: Task, memory: Memory, options: Options) -> Outcome:
         )
     verdict = run_launch(task, memory, options)
     result, runnable = verdict.result, task.runnable
-    if result.output:
-        (options.output or _print)(result.output)
+    options.print(result.output)
     runs = KernelRuns(
         artifact=task.artifact,
         arch=task.arch,
@@ -64,7 +62,3 @@ def _unfinished(task: Task, result: Result, options: Options) -> str | None:
     if result.stop == state.OUT_OF_MEMORY:
         return "needs more memory to check than this machine has"
     return None if result.stop == state.FINISHED else "was cut short, and the rest of the launch did not run"
-
-
-def _print(output: bytes) -> None:
-    sys.stdout.write(output.decode(errors="replace"))
