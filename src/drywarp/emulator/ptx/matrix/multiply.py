@@ -23,6 +23,7 @@ from drywarp.emulator.symbolic.packing import extract, pack
 from drywarp.emulator.symbolic.types import F32, F64, I32, U32, FloatType
 from drywarp.emulator.symbolic.values import Int, Ir
 
+_UNROLLED: Final = 128  # products in the body of the loop
 _TF32_MASK: Final = -1 << 13
 _SHIFTER: Final = 1.5 * 2**F32.fraction_bits  # adding it leaves a whole f32 of up to 22 bits in the low bits
 
@@ -92,23 +93,23 @@ class _Multiplication:
         return rows
 
     def _multiply(self, a: Array, b: Array, sums: Array) -> None:
-        in_a = _offsets(self.a)  # every tile's rows lie as the first one's do
-        table = [
-            (in_a[row, 0], column * self.depth, number * TILE * TILE, row // TILE)
-            for number, (row, column) in enumerate(self.tiles)
-        ]
+        in_a = _offsets(self.a)  # all rows of a step lie as those of the first step do
         metadata = self._metadata() if self.product.is_sparse else None
-        with for_each(self.warp, table) as (a_start, b_start, start, half):
+        rows = range(1 if metadata else min(_UNROLLED // self.depth, TILE))
+        steps = [
+            (in_a[row, 0], column * self.depth, self._in_sums(row, column), row % TILE * 4, row // TILE)
+            for first, column in self.tiles
+            for row in range(first, first + TILE, len(rows))
+        ]
+        with for_each(self.warp, steps) as (a_start, b_start, start, lane, half):
             a, b, sums = a.at(a_start), b.at(b_start), sums.at(start)
             zero = self.warp.constant(0, U32).spread(TILE)
-            totals = [sums.load(row * TILE, TILE) if self.is_fused else zero for row in range(TILE)]
+            totals = [sums.load(row * TILE, TILE) if self.is_fused else zero for row in rows]
             for k in range(self.stored_depth):
-                dense = b.load(k * TILE, TILE)
-                for row in range(TILE):
-                    right = b.load(self._true_k(metadata, half, row, k) * TILE, TILE) if metadata else dense
-                    totals[row] = self._step(a.load(in_a[row, k], lanes=0), right, totals[row])
-            for row, total in enumerate(totals):
-                sums.store(total, row * TILE)
+                right = b.load((self._true_k(metadata.at(lane), half, k) if metadata else k) * TILE, TILE)
+                totals = [self._step(a.load(in_a[row, k], lanes=0), right, totals[row]) for row in rows]
+            for row in rows:
+                sums.store(totals[row], row * TILE)
 
     def _step(self, left: Int, right: Int, total: Int) -> Int:
         if self.variant.logic:
@@ -122,14 +123,14 @@ class _Multiplication:
         staged.store(self.warp.words(self.variant.places[slot], self.warp.slot(slot))(0).spread(LANES))
         return staged.at(self.warp.slot(slot + 1) * self.product.metadata_lanes)
 
-    def _true_k(self, metadata: Array, half: Int, row: int, stored: int) -> Int:
+    def _true_k(self, metadata: Array, half: Int, stored: int) -> Int:
         """Two bits place a stored element among four. A tf32 counts as two elements, and two nibbles as one."""
         bits = self.a.bits
         position = {32: 4 * stored, 4: stored & ~1}.get(bits, 2 * stored)
         if bits >= 16:  # a lane holds 16 bits for a row of each half of A
-            index = metadata.load(4 * row + position // 16, lanes=0) >> half * 16 + position % 16
+            index = metadata.load(position // 16, lanes=0) >> half * 16 + position % 16
         else:
-            index = metadata.at(half).load(4 * row + position // 32 * 2, lanes=0) >> position % 32
+            index = metadata.at(half).load(position // 32 * 2, lanes=0) >> position % 32
         if bits == 32:
             return index.field(1, 1) + 2 * stored
         return (

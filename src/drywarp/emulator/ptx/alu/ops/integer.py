@@ -44,6 +44,12 @@ def division(part: int, a: Int, b: Int) -> Int:
     return select(b.is_zero(), -1, divide(a, b)[part])
 
 
+def by_words(function: Callable[..., tuple[Int, Bool]], a: list[Int], b: list[Int]) -> list[Int]:
+    """Twice as quick as joining the two rows of each operand, and addresses are summed all the time."""
+    low, carry = function(a[0], b[0])
+    return [low, function(a[1], b[1], carry)[0]]
+
+
 def _unsigned(function: Callable[..., tuple[Int, Bool]]) -> Callable[..., tuple[Int, Bool]]:
     return lambda a, b, *carry: function(a.to(IntType(a.type.bits)), b.to(IntType(b.type.bits)), *carry)
 
@@ -51,21 +57,24 @@ def _unsigned(function: Callable[..., tuple[Int, Bool]]) -> Callable[..., tuple[
 def _of_each_type(name: str, word: IntType) -> Iterator[Op]:
     two, three = [word] * 3, [word] * 4  # a result and that many sources
     yield from (
-        Op(f"add.{name}", operator.add, *two),
-        Op(f"sub.{name}", operator.sub, *two),
         Op(f"min.{name}", minimum, *two),
         Op(f"max.{name}", maximum, *two),
         Op(f"div.{name}", functools.partial(division, 0), *two),
         Op(f"rem.{name}", functools.partial(division, 1), *two),
         Op(f"sad.{name}", lambda a, b, c: distance(a, b) + c, *three),
     )
+    if word.bits == 64:
+        yield Op(f"add.{name}", functools.partial(by_words, add_with_carry), *[Packed(U32, 2)] * 3)
+        yield Op(f"sub.{name}", functools.partial(by_words, subtract_with_borrow), *[Packed(U32, 2)] * 3)
+    else:
+        double = IntType(2 * word.bits, word.signed)
+        yield Op(f"add.{name}", operator.add, *two)
+        yield Op(f"sub.{name}", operator.sub, *two)
+        yield Op(f"mul.wide.{name}", multiply_wide, double, word, word)
+        yield Op(f"mad.wide.{name}", multiply_add, double, word, word, double)
     for half, product in _HALVES.items():
         yield Op(f"mul.{half}.{name}", product, *two)
         yield Op(f"mad.{half}.{name}", then_add(product), *three)
-    if word.bits < 64:
-        double = IntType(2 * word.bits, word.signed)
-        yield Op(f"mul.wide.{name}", multiply_wide, double, word, word)
-        yield Op(f"mad.wide.{name}", multiply_add, double, word, word, double)
     if word.signed:
         yield Op(f"abs.{name}", operator.abs, word, word)
         yield Op(f"neg.{name}", operator.neg, word, word)
