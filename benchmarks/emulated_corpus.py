@@ -44,9 +44,7 @@ def wrong_runs() -> Iterator[str]:
             yield f"{name} disagrees with NumPy: {error}"
             continue
         found = {(each.rule, *(site.offset for site in each.sites)) for each in report.findings}
-        print(
-            f"{name}: agrees with NumPy; {report.coverage.instructions:,} instructions, {counted(len(found), 'finding')}"
-        )
+        print(f"{name}: agrees with NumPy, with {counted(len(found), 'finding')}")
         if found != REAL.get(name, set()):
             yield f"{name} gives {sorted(found)}, and not the findings that were read:\n{report}"
 

@@ -8,11 +8,11 @@ import argparse
 import contextlib
 import itertools
 import random
+import re
 import struct
 import sys
 import tempfile
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -21,7 +21,7 @@ from msgspec.structs import replace
 
 import drywarp.triton
 from benchmarks import aiter_workloads
-from benchmarks.mutation import S_NOP, weakened
+from benchmarks.mutation import S_NOP, S_WAITCNT, weakened
 from drywarp.binary.code_object import CodeObject, Kernel
 from drywarp.binary.elf import Elf
 from drywarp.binary.items import GpuCode
@@ -34,8 +34,10 @@ from drywarp.emulator.options import Options
 from drywarp.results.outcome import Outcome
 from tests.emulator import kernels
 from tests.support import triton_workloads
+from tests.support.kernels import build
 from tests.support.reference import Line, disassemble
 
+S_BARRIER = 0xBF8A
 SCHEDULES = ({"reverse": True}, {"late_loads": True}, {"reverse": True, "late_loads": True})
 PATIENCE = 20  # times the original's instructions
 
@@ -57,6 +59,16 @@ class Verdict(NamedTuple):
     change: Change
     changed: bool  # its output, under some schedule
     reported: bool  # by an ordinary run, in a finding that the original does not give
+    absorbed: bool  # only as more places in a finding that the original gives too
+
+
+COLUMNS: dict[str, Callable[[Verdict], bool]] = {
+    "mutants": lambda _: True,
+    "reported": lambda verdict: verdict.reported,
+    "absorbed": lambda verdict: verdict.absorbed,
+    "output changed": lambda verdict: verdict.changed,
+    "missed": lambda verdict: verdict.changed and not (verdict.reported or verdict.absorbed),
+}
 
 
 class Launch(NamedTuple):
@@ -81,6 +93,7 @@ class Launch(NamedTuple):
         text = next(each for each in Elf(Region.of_bytes(self.code.data)).sections if each.name == ".text")
         offset = change.line.address - text.address + text.offset
         (word,) = struct.unpack_from("<I", data, offset)
+        assert word >> 16 == (S_WAITCNT if change.counter else S_BARRIER), change
         struct.pack_into(
             "<I", data, offset, weakened(word, change.counter) if change.counter else S_NOP << 16
         )
@@ -105,12 +118,6 @@ class Launch(NamedTuple):
 
 def verdicts(original: Launch, count: int, rng: random.Random) -> Iterator[Verdict]:
     """Up to `count` barriers, and as many waits."""
-
-    def faults(outcome: Outcome) -> set[object]:
-        return {
-            (each.kind, each.severity, *(site.offset for site in each.sites)) for each in outcome.findings
-        }
-
     changes = original.changes()
     rng.shuffle(changes)
     barriers, waits = (
@@ -119,8 +126,23 @@ def verdicts(original: Launch, count: int, rng: random.Random) -> Iterator[Verdi
     before, outputs = original.runs()
     for change in barriers + waits:
         after, mutant_outputs = original.with_change(change).runs(PATIENCE * before.coverage.instructions)
-        where = f"{original.code.arch.name} {original.kernel.name} +{change.line.address - original.kernel.address}"
-        yield Verdict(where, change, mutant_outputs != outputs, bool(faults(after) - faults(before)))
+        code, kernel = original.code, original.kernel
+        where = (
+            f"{code.place.artifact}, {code.arch.name}: {kernel.name} +{change.line.address - kernel.address}"
+        )
+        reported = bool(_faults(after) - _faults(before))
+        absorbed = not reported and _places(after) > _places(before)
+        yield Verdict(where, change, mutant_outputs != outputs, reported, absorbed)
+
+
+def _faults(outcome: Outcome) -> set[object]:
+    return {(each.kind, each.severity, *(site.offset for site in each.sites)) for each in outcome.findings}
+
+
+def _places(outcome: Outcome) -> int:
+    """The pairs of instructions at fault."""
+    counts = (re.search(r"at ([\d,]+) places", str(each.details)) for each in outcome.findings)
+    return sum(int(count[1].replace(",", "")) if count else 1 for count in counts)
 
 
 @contextlib.contextmanager
@@ -150,7 +172,9 @@ def run_aiter() -> None:
 
 def run_hip() -> None:
     for arch, level in itertools.product(kernels.ARCHS, kernels.LEVELS):
-        module = drywarp.load(kernels.assembly(arch, level))
+        with tempfile.TemporaryDirectory() as folder:  # linked, so that all the code is in one section
+            source = Path(kernels.assembly(arch, level)).read_text()
+            module = drywarp.load(build(Path(folder, f"kernels{level}.hsaco"), source, arch))
         for name in kernels.CASES:
             kernels.make_case(name).launch(module)
 
@@ -166,26 +190,24 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     everything: list[Verdict] = []
-    print(f"{'':20}  mutants  reported  output changed  and not reported")
+    print(f"{'':20}  {'  '.join(COLUMNS)}")
     for source in options.sources:
         run, count = SOURCES[source]
         with mutating(options.each or count, random.Random(options.seed)) as found:
             run()
         for kind in ("s_barrier", "s_waitcnt"):
             _print_row(f"{source} {kind}", [each for each in found if each.change.line.mnemonic == kind])
+        for where, change, *_ in filter(COLUMNS["missed"], found):
+            print(f"MISSED: {where}: {change.counter or 'all'} of {change.line.text}", flush=True)
         everything += found
     _print_row("all", everything)
     print(f"raw rate: {sum(each.reported for each in everything) / len(everything):.1%}")
-    missed = [each for each in everything if each.changed and not each.reported]
-    for where, change, *_ in missed:
-        print(f"MISSED: {where}: {change.counter or 'all'} of {change.line.text}")
-    return bool(missed)
+    return any(map(COLUMNS["missed"], everything))
 
 
 def _print_row(label: str, found: list[Verdict]) -> None:
-    tally = Counter((each.changed, each.reported) for each in found)
-    reported, changed = tally[False, True] + tally[True, True], tally[True, False] + tally[True, True]
-    print(f"{label:20}  {len(found):7}  {reported:8}  {changed:14}  {tally[True, False]:16}", flush=True)
+    cells = (f"{sum(map(counts, found)):{len(title)}}" for title, counts in COLUMNS.items())
+    print(f"{label:20}  {'  '.join(cells)}", flush=True)
 
 
 if __name__ == "__main__":
