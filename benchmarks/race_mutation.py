@@ -150,9 +150,9 @@ def mutating(count: int, rng: random.Random) -> Iterator[list[Verdict]]:
     """Every launch in the block is first tried with changes, and then runs as it is."""
     found: list[Verdict] = []
 
-    def run(code, code_object, kernel, start, memory, options):
+    def run(code, code_object, kernel, start, memory, *rest):
         found.extend(verdicts(Launch(code, kernel, start, memory), count, rng))
-        return run_kernel(code, code_object, kernel, start, memory, options)
+        return run_kernel(code, code_object, kernel, start, memory, *rest)
 
     with mock.patch.object(launch, "run_kernel", run):
         yield found
