@@ -91,7 +91,7 @@ def test_bad_settings_are_refused_before_anything_builds(text, message, tmp_path
 
 
 INCOMPLETE = {
-    "emulate": ('steps = { emulate = "true" }', "single kernels only"),
+    "emulate": ('steps = { emulate = "true" }', "no kernel was launched"),
     "compiler": ('steps = { run = "clang++-99 -c k.hip" }', "a tool is missing"),
     "version": ('tools.bash = ">=99"\nsteps = { run = "echo ran >> $JOURNAL" }', "bash >=99 is required"),
     "tool": ('tools.absent = "*"\nsteps = { run = "echo ran >> $JOURNAL" }', "absent is not installed"),

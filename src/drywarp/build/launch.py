@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Final
@@ -44,14 +44,18 @@ def _archs(running: RunningStep, launch: Launch) -> Iterator[str | None]:
         yield None
     for arch in launch.arch or running.recipe.archs:
         name = parse_arch(arch).name
-        reasons = [
-            why for pattern, why in running.recipe.unchecked.items() if fnmatchcase(name, pattern.lower())
-        ]
-        if reasons and name not in EMULATED_ARCHS:
-            excuse = f"{running.title}: {name} is not emulated: {reasons[0]}"
-            running.outcomes.append(Outcome(coverage=Coverage(excused=(excuse,))))
+        if (excuse := excuse_for(running, name)) and name not in EMULATED_ARCHS:
+            running.outcomes.append(excuse)
         else:
             yield arch
+
+
+def excuse_for(running: RunningStep, arch: str) -> Outcome | None:
+    """If the target lets this architecture go unchecked."""
+    for pattern, why in running.recipe.unchecked.items():
+        if fnmatchcase(arch, pattern.lower()):
+            return Outcome(coverage=Coverage(excused=(f"{running.title}: {arch} is not emulated: {why}",)))
+    return None
 
 
 def _launch(running: RunningStep, launch: Launch, file: Path, arch: str | None, phase: str) -> Outcome:
@@ -72,7 +76,11 @@ def _launch(running: RunningStep, launch: Launch, file: Path, arch: str | None, 
         running.fail(message, fix=_after(_HINT_PREFIX, said))
     if not command.succeeded:
         running.give_up(command)
-    return _seen_from_here(msgspec.json.decode(record.read_bytes(), type=Outcome), given, str(file))
+
+    def moved(text: str) -> str:
+        return str(file) + text.removeprefix(given) if text.startswith(given) else text
+
+    return seen_from_here(msgspec.json.decode(record.read_bytes(), type=Outcome), moved, moved)
 
 
 def _options(launch: Launch) -> Iterator[str]:
@@ -97,11 +105,8 @@ def _after(prefix: str, lines: list[str]) -> str:
     return next((line.removeprefix(prefix) for line in lines if line.startswith(prefix)), "")
 
 
-def _seen_from_here(outcome: Outcome, there: str, here: str) -> Outcome:
+def seen_from_here(outcome: Outcome, moved: Callable[[str], str], reworded: Callable[[str], str]) -> Outcome:
     """The step may have run in another folder than this process, whose paths the reports show."""
-
-    def moved(text: str) -> str:
-        return here + text.removeprefix(there) if text.startswith(there) else text
 
     def moved_finding(finding: Finding) -> Finding:
         sites = tuple(replace(site, file=site.file and moved(site.file)) for site in finding.sites)
@@ -111,7 +116,7 @@ def _seen_from_here(outcome: Outcome, there: str, here: str) -> Outcome:
     return Outcome(
         findings=tuple(map(moved_finding, outcome.findings)),
         coverage=replace(
-            outcome.coverage, runs=runs, unchecked=tuple(map(moved, outcome.coverage.unchecked))
+            outcome.coverage, runs=runs, unchecked=tuple(map(reworded, outcome.coverage.unchecked))
         ),
         examined=frozenset(
             each._replace(artifact=each.artifact and moved(each.artifact)) for each in outcome.examined

@@ -16,9 +16,6 @@ def run_step(recipe: Recipe, number: int, surroundings: Surroundings) -> StepRes
     if running.step.gpu and recipe.backend not in surroundings.gpus:
         reason = f"{running.title}: not run, since it needs a GPU and this machine has none"
         return StepResult(outcome=Outcome(coverage=Coverage(excused=(reason,))))
-    if running.step.emulate is not None:
-        reason = "not run, since this drywarp emulates single kernels only: use a `launch` step"
-        return StepResult(outcome=incomplete(f"{running.title}: {reason}"))
 
     stopped = True
     with suppress(StepStoppedError):
@@ -53,6 +50,10 @@ def _drive(running: RunningStep) -> None:
         from drywarp.build.shell import run_shell
 
         run_shell(running, step.run)
+    elif step.emulate is not None:
+        from drywarp.build.emulate import run_emulated
+
+        run_emulated(running, step.emulate)
     elif step.launch:
         from drywarp.build.launch import run_launch
 

@@ -53,5 +53,7 @@ def command(
     if record:
         write_atomically(record, msgspec.json.encode(run))
         return run.code
-    outcome = merge([output.judge(run.outcome), program_failure(program[0], run)])
+    # Another program may show other faults, so one run proves no entry of the baseline mended.
+    judged = output.judge(msgspec.structs.replace(run.outcome, examined=frozenset()))
+    outcome = merge([judged, program_failure(program[0], run)])
     return output.show(outcome, further={"program_exit": run.code})

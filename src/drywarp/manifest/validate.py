@@ -140,8 +140,9 @@ def _step(manifest: Manifest, where: Where, step: Step) -> Faults:
     if step.bazel and sum(bool(getattr(step.bazel, command)) for command in BAZEL_COMMANDS) != 1:
         hint = f"give it exactly one of: {', '.join(BAZEL_COMMANDS)}"
         yield _fault(manifest, (*where, "bazel"), "does not name one command", hint)
-    if step.run is not None and not step.run.strip():
-        yield _fault(manifest, (*where, "run"), "is empty", "give it a command, or remove the step")
+    for key, script in (("run", step.run), ("emulate", step.emulate)):
+        if script is not None and not script.strip():
+            yield _fault(manifest, (*where, key), "is empty", "give it a command, or remove the step")
 
 
 def _sources(manifest: Manifest) -> Faults:

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from drywarp.binary import elf
+from drywarp.binary.items import stable_name
 from drywarp.binary.lines import LineTable, SourceLine
 from drywarp.binary.region import CorruptError, Region
+from drywarp.results.findings import Site
 from drywarp.runtime.client import Client, artifact_name
 
 _LARGEST_WITH_LINES: Final = 16 << 20  # reading the lines of a larger file would take longer than the run
@@ -16,6 +18,14 @@ class Caller(NamedTuple):
     artifact: str
     function: str | None = None
     source: SourceLine | None = None
+
+    def site(self, role: str, call: str) -> Site:
+        file, line = self.source or (None, None)
+        return Site(role=role, instruction=call, function=self.function, file=file, line=line)
+
+    def identity(self, call: str) -> str:
+        """It outlasts a rebuild."""
+        return f"{stable_name(self.artifact)} {self.function} {call}"
 
 
 def caller(client: Client, return_address: int) -> Caller:

@@ -6,7 +6,7 @@ from typing import Final
 import msgspec
 
 from drywarp.emulator.memory import Buffer
-from drywarp.results.findings import Finding
+from drywarp.results.findings import Finding, Kind
 from drywarp.results.outcome import Coverage, Outcome
 from drywarp.runtime.client import Client, Request
 from drywarp.runtime.devices import Device, device_for
@@ -15,7 +15,7 @@ from drywarp.runtime.heap import Heap
 from drywarp.runtime.library import Library
 from drywarp.runtime.loader import Loader
 from drywarp.runtime.mirrors import Mirrors
-from drywarp.runtime.races import races
+from drywarp.runtime.races import Race, race_finding, races
 from drywarp.runtime.settings import Settings, matches
 from drywarp.runtime.streams import Access, Order, Stream
 
@@ -27,7 +27,7 @@ class Context:
     def __init__(
         self, client: Client, forks: int, settings: Settings, report: Callable[[Outcome], None]
     ) -> None:
-        self.client, self.settings, self.report = client, settings, report
+        self.client, self.settings, self._report = client, settings, report
         self.heap, self.mirrors, self.order = Heap(client, forks), Mirrors(client), Order()
         self.loader = Loader(
             client, self.heap, self.mirrors, device_for(settings.arch) if settings.arch else None
@@ -40,6 +40,7 @@ class Context:
         self.device_flags = 0
         self.streams_made = 0
         self._handles = 0
+        self._has_gaps = False
         self._selected: dict[str, bool] = {}
 
     def new_handle(self) -> int:
@@ -51,6 +52,13 @@ class Context:
             patterns = self.settings.kernels
             self._selected[kernel] = not patterns or any(matches(kernel, pattern) for pattern in patterns)
         return self._selected[kernel]
+
+    def report(self, outcome: Outcome) -> None:
+        if self._has_gaps:  # what was not run might have written anything
+            kept = tuple(each for each in outcome.findings if each.kind is not Kind.UNINITIALIZED_GLOBAL)
+            outcome = msgspec.structs.replace(outcome, findings=kept)
+        self._has_gaps |= bool(outcome.coverage.unchecked)
+        self._report(outcome)
 
     def find(self, *findings: Finding) -> None:
         self.report(Outcome(findings=findings))
@@ -65,14 +73,21 @@ class Context:
         """What the stream's current operation does. If it `lasts`, it may go on after its call returns."""
         found: dict[str, Finding] = {}
         for buffer, access in accesses:
-            for earlier, finding in races(self.order, stream, buffer, access):
-                kernels = [actor.name for actor in (earlier, access.actor) if actor.artifact]
-                if not kernels or any(map(self.selects, kernels)):
-                    found.setdefault(finding.id, finding)
+            shown = [race for race in races(self.order, stream, buffer, access) if self._is_selected(race)]
+            for race in (
+                shown[-1:] if access.actor.frees else shown
+            ):  # a free clashes with all that is pending
+                finding = race_finding(race, self.client)
+                found.setdefault(finding.id, finding)
             if lasts:
                 self.order.remember(stream, buffer, access)
         if found:
             self.find(*found.values())
+
+    def _is_selected(self, race: Race) -> bool:
+        actors = (race.first.access.actor, race.second.access.actor)
+        kernels = [actor.name for actor in actors if actor.artifact]
+        return not kernels or any(map(self.selects, kernels))
 
 
 class Call(msgspec.Struct):

@@ -100,7 +100,7 @@ def _order(call: Call, stream: Stream, sides: list[_Side], *, waits: bool) -> No
     def accesses() -> Iterator[tuple[Buffer, Access]]:
         for area, action, buffer, *_ in sides:
             if buffer and (not waits or any(order.unordered(stream, buffer))):
-                yield buffer, whole_access(Actor(call.name), buffer, area, action)
+                yield buffer, whole_access(Actor(call.name, caller=call.request.caller), buffer, area, action)
 
     call.context.check(stream, accesses(), lasts=not waits)
     if waits:

@@ -87,11 +87,6 @@ _ROWS: Final = (
     ("sm_90", "NVIDIA H100", (9, 0), 80 * _GB, 50 * _MB, 132, 2048, 32, 228 * _KB, 1_980_000, 2_619_000, 5120),
 )  # fmt: skip
 DEVICES: Final = {name: Device(Arch(name), *figures) for name, *figures in _ROWS}  # type: ignore[arg-type]
-# For a program that has code for several, in the order of choice.
-PREFERRED: Final = {
-    Vendor.AMD: ("gfx942", "gfx950"),
-    Vendor.NVIDIA: ("sm_90", "sm_89", "sm_87", "sm_86", "sm_80", "sm_75"),
-}
 
 
 def device_for(text: str) -> Device:

@@ -18,7 +18,7 @@ from drywarp.runtime.errors import CallError, Code, UnservedError, require
 LINE: Final = 64
 # Linux puts nothing between these. Modules lie in the first part, and allocations in the second.
 _MODULES, _ALLOCATIONS, _END = 0x1100_0000_0000, 0x2000_0000_0000, 0x5000_0000_0000
-_MODULE_GAP: Final = 1 << 30
+_MODULE_GAP: Final = 1 << 28
 _WIDE_GAP: Final = 1 << 34  # so that a stray index lands in no other allocation
 _GAP: Final = 1 << 26  # for the allocations after the first thousand
 _FORK_SHIFT: Final = 1 << 32  # so that a pointer from before a fork points at nothing
@@ -64,22 +64,22 @@ class Heap(Memory):
             address = end + -end % _MODULE_GAP + _MODULE_GAP
         return super().map(data, *labels, address=address, defined=defined, is_service=is_service)
 
-    def allocate(self, size: int, kind: Kind, *, maker: str, flags: int = 0) -> int:
+    def allocate(self, size: int, kind: Kind, *, maker: str, flags: int = 0) -> Allocation:
         address, shared, defined = self._place(size), None, None
         try:
             if kind is Kind.DEVICE:
                 data, defined = _zeros(size), _zeros(8 * -(-size // LINE)).view(np.uint64)
             else:
-                shared = self.share(address, size)
+                shared = self._share(address, size)
                 data = np.frombuffer(shared, np.uint8, size)
         except (OSError, MemoryError):
             raise UnservedError(f"this machine has no room for {size:,} bytes", Code.OUT_OF_MEMORY) from None
         buffer = self.map(data, self._label(maker), address=address, defined=defined)
         self.allocations[address] = Allocation(buffer, kind, flags, shared)
         self.used += size
-        return address
+        return self.allocations[address]
 
-    def share(self, address: int, size: int) -> mmap.mmap:
+    def _share(self, address: int, size: int) -> mmap.mmap:
         """Memory that the program has too, at `address`."""
         size, offset = size + -size % PAGE, self._file_size
         self._file_size += size
@@ -153,7 +153,7 @@ def host_view(buffer: Buffer) -> NDArray[np.uint8]:
     """The host may write what kernels may not."""
     if buffer.data.flags.writeable:
         return buffer.data
-    return np.frombuffer((ctypes.c_uint8 * len(buffer.data)).from_address(buffer.host), np.uint8)
+    return np.ctypeslib.as_array((ctypes.c_uint8 * len(buffer.data)).from_address(buffer.host))
 
 
 def _zeros(size: int) -> NDArray[np.uint8]:

@@ -1,7 +1,6 @@
 """Faults of calls, as opposed to those of kernels."""
 
-from drywarp.binary.items import stable_name
-from drywarp.results.findings import Detail, Finding, Kind, Severity, Site, stable_id
+from drywarp.results.findings import Detail, Finding, Kind, Severity, stable_id
 from drywarp.runtime.callers import caller
 from drywarp.runtime.context import Call
 
@@ -15,16 +14,15 @@ def host_finding(
     severity: Severity = Severity.ERROR,
 ) -> Finding:
     """`message` goes on from the call's name."""
-    artifact, function, source = caller(call.client, call.request.caller)
-    file, line = source or (None, None)
+    origin = caller(call.client, call.request.caller)
     return Finding(
         kind=kind,
         severity=severity,
         message=f"{call.name} {message}",
         fix=fix,
-        id=stable_id(kind, stable_name(artifact), function, call.name),
-        artifact=artifact,
-        sites=(Site(role="call", instruction=call.name, function=function, file=file, line=line),),
+        id=stable_id(kind, origin.identity(call.name)),
+        artifact=origin.artifact,
+        sites=(origin.site("call", call.name),),
         address=place,
         details=(Detail("seen", "1 time"),),
     )

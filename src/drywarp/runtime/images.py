@@ -8,10 +8,10 @@ from drywarp.binary.find import items_in
 from drywarp.binary.items import Format, GpuCode, Place, Unreadable
 from drywarp.binary.region import CorruptError
 from drywarp.runtime.client import Client
-from drywarp.runtime.devices import DEVICES, PREFERRED, Device
+from drywarp.runtime.devices import DEVICES, Device
 from drywarp.runtime.errors import Code, UnservedError
 from drywarp.system.text import some
-from drywarp.toolchain.archs import Vendor
+from drywarp.toolchain.archs import EMULATED_DEVICES, Vendor
 
 _WRAPPER_MAGICS: Final = (b"FPIH", bytes.fromhex("b1436246"))  # what clang and nvcc register
 _PRELINKED: Final = 2  # the version of a wrapper that also lists the units that were linked
@@ -62,7 +62,7 @@ def best_code(codes: Iterable[GpuCode], device: Device) -> GpuCode | None:
 
 def likely_device(codes: Sequence[GpuCode], vendor: Vendor) -> Device:
     """The one that a program with this code was meant for."""
-    devices = [DEVICES[name] for name in PREFERRED[vendor]]
+    devices = [DEVICES[name] for name in EMULATED_DEVICES if DEVICES[name].arch.vendor is vendor]
     fitting = [device for device in devices if best_code(codes, device)]
     if fitting and vendor is Vendor.NVIDIA:
         return [each for each in fitting if best_code(codes, each) is best_code(codes, fitting[0])][-1]

@@ -62,12 +62,14 @@ def _keep(channel: socket.socket, start: Callable[[], int], folder: Path) -> int
     adopt_orphans()
     wakeups, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
     try:
         program = start()
     except OSError as error:
         return error.strerror or str(error)
     os.setpgid(0, 0)  # out of reach of a kill of drywarp's group
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD, signal.SIGTERM])
     try:
         return _await(program, channel, wakeups)
     finally:
@@ -80,10 +82,11 @@ def _await(program: int, channel: socket.socket, wakeups: int) -> int:
     while (status := reap()[0].get(program)) is None:
         if deadline and time.monotonic() > deadline:
             return -signal.SIGTERM
-        ready, _, _ = select.select([wakeups] if deadline else [wakeups, channel], [], [], deadline and 0.1)
-        if wakeups in ready:
-            os.read(wakeups, 4096)
-        if channel in ready:
+        watched = [wakeups] if deadline else [wakeups, channel.fileno()]
+        ready, _, _ = select.select(watched, [], [], deadline and 0.1)
+        if wakeups in ready and signal.SIGTERM in os.read(wakeups, 4096):
+            return -signal.SIGTERM  # the whole tree is being ended, and SIGKILL may follow soon
+        if channel.fileno() in ready:
             for number in (numbers := channel.recv(64)):
                 os.kill(program, number)
             deadline = None if numbers else time.monotonic() + _GRACE_SECONDS

@@ -123,11 +123,11 @@ def _run(context: Context, function: Function, packed: bytes, shape: Geometry, o
 
 def _conclude(context: Context, function: Function, stream: Stream, outcome: Outcome) -> None:
     def accesses() -> Iterator[tuple[Buffer, Access]]:
-        for buffer, *footprint in context.heap.footprints:
+        for buffer, first_line, masks, instructions, site in context.heap.footprints:
             if (
                 context.heap.holder(buffer.address) is buffer
             ):  # and not the launch's own, such as its arguments
-                yield buffer, Access(function.actor, *footprint)
+                yield buffer, Access(function.actor, first_line, masks, instructions, site)
 
     context.report(outcome if context.selects(function.symbol) else _unselected(outcome))
     context.order.begin(stream)

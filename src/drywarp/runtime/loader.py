@@ -7,10 +7,11 @@ from typing import Final
 from drywarp.binary.items import GpuCode
 from drywarp.binary.region import CorruptError
 from drywarp.emulator.backend import DeviceVariable
-from drywarp.runtime.client import PAGE, Client
+from drywarp.emulator.ptx.module import PtxModule
+from drywarp.runtime.client import Client
 from drywarp.runtime.devices import Device
 from drywarp.runtime.errors import CallError, Code, UnservedError
-from drywarp.runtime.heap import Heap
+from drywarp.runtime.heap import Heap, Kind
 from drywarp.runtime.images import codes_in, likely_device, read_images
 from drywarp.runtime.mirrors import Mirrors
 from drywarp.runtime.modules import Binary, Function, Managed, Module, Symbol
@@ -28,7 +29,7 @@ class Loader:
         self.functions: dict[int, Function] = {}  # by either
         self._client, self._heap, self._mirrors, self._wanted = client, heap, mirrors, wanted
         self._devices: dict[Vendor, Device] = {}
-        self._pages: set[int] = set()
+        self._managed: dict[int, DeviceVariable] = {}
 
     def device(self, vendor: Vendor, loading: Sequence[GpuCode] = ()) -> Device:
         """With no --arch, it is chosen when the program first needs it, by the code that it has by then."""
@@ -79,13 +80,13 @@ class Loader:
         return self.functions[handle]
 
     def variable(self, address: int) -> DeviceVariable:
-        if view := self._mirrors.views.get(address):
-            return DeviceVariable(address, view.data)
-        if address not in self.variable_symbols:
+        symbol = self.variable_symbols.get(address)
+        module = self.module(symbol.binary) if symbol else None
+        if address in self._managed:
+            return self._managed[address]
+        if not (symbol and module):
             raise CallError(Code.INVALID_SYMBOL)
-        binary, name = self.variable_symbols[address]
-        module = self.module(binary)
-        return self.variable(address) if address in self._mirrors.views else self._variable(module, name)
+        return self._variable(module, symbol.name)
 
     def module(self, binary: Binary) -> Module:
         if not binary.module:
@@ -107,18 +108,19 @@ class Loader:
         raise UnservedError(reason, Code.INVALID_SYMBOL)
 
     def _manage(self, module: Module, managed: Managed) -> None:
-        address, data = self._variable(module, managed.name)
-        if managed.home:  # the variable of that name on the device is only a pointer
-            buffer = self._heap.adopt(managed.home, managed.size, self._client.string(managed.name))
-            data[:] = list(managed.home.to_bytes(8, "little"))
+        name = self._client.string(managed.name)
+        if isinstance(module.program, PtxModule):
+            buffer = self._heap.allocate(managed.size, Kind.MANAGED, maker=name).buffer
+            if name in module.program.variables:
+                module.program.place(name, buffer)
+            self._client.put(managed.pointer, buffer.address)
+        else:
+            buffer = self._heap.adopt(managed.home, managed.size, name)
             self._mirrors.add(managed.home, buffer.data, module)
-            return
-        for page in set(range(address & -PAGE, address + len(data), PAGE)) - self._pages:
-            self._heap.share(page, PAGE).close()
-            self._pages.add(page)
-        self._client.write(address, data.data)
-        self._client.put(managed.pointer, address)
-        self._mirrors.add(address, data, module)
+            if pointer := module.variable(name):  # on the device too, the name is that of a pointer
+                pointer.data[:] = list(managed.home.to_bytes(8, "little"))
+        for address in (managed.pointer, buffer.address):
+            self._managed[address] = DeviceVariable(buffer.address, buffer.data)
 
     def _sample(self) -> Iterator[GpuCode]:
         for binary in list(self.binaries.values())[-_SAMPLED:]:

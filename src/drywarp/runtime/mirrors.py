@@ -1,4 +1,4 @@
-"""Memory of the program's that kernels may use though it is not shared: registered, or a managed variable."""
+"""Memory of the program's that kernels may use though it is not shared: registered, or HIP's managed variables."""
 
 import contextlib
 from collections.abc import Iterator

@@ -9,7 +9,7 @@ from drywarp.binary.kernels import kernel_resources
 from drywarp.binary.resources import Resources
 from drywarp.emulator.backend import DeviceVariable, Program, Signature
 from drywarp.emulator.memory import Memory
-from drywarp.emulator.programs import open_program
+from drywarp.emulator.programs import Loader
 from drywarp.runtime.devices import Device
 from drywarp.runtime.images import best_code, no_code
 from drywarp.runtime.streams import Actor
@@ -30,7 +30,7 @@ class Module:
         self._cubins = [
             code for code in units[0] if code.format is Format.CUBIN and code.arch.runs_on(device.arch)
         ]
-        self.program: Program = open_program(self.codes[0], device.arch, memory)
+        self.program: Program = Loader(device.arch, memory).open(*self.codes)
         self._functions: dict[str, Function] = {}
 
     def function(self, symbol: str) -> "Function | None":
@@ -93,8 +93,8 @@ class Managed(NamedTuple):
 
     pointer: int
     name: int
+    size: int
     home: int = 0  # HIP's: where it is in the host's memory
-    size: int = 0
 
 
 class Binary:

@@ -23,8 +23,14 @@ class _Worker:
         self.log, self.unread, self.is_busy = log, b"", False
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "drywarp.runtime.worker", msgspec.json.encode(settings)],
-                stdin=theirs,
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "drywarp.runtime.worker",
+                    msgspec.json.encode(settings).decode(),
+                ],
+                stdin=theirs.fileno(),
                 stdout=log,
                 stderr=log,
                 start_new_session=True,  # Ctrl-C is for the program, which may go on to use the device

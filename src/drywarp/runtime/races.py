@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from drywarp.binary.items import stable_name
 from drywarp.emulator.memory import Buffer
 from drywarp.results.findings import Detail, Finding, Kind, Severity, Site, stable_id
+from drywarp.runtime.callers import caller
+from drywarp.runtime.client import Client
 from drywarp.runtime.heap import LINE
 from drywarp.runtime.streams import ATOMIC, READ, WRITE, Access, Actor, Order, Stream
 from drywarp.toolchain.demangle import spellings
@@ -21,27 +23,20 @@ _ROLES: Final = ("read", "write", "atomic")
 _VERBS: Final = ("reads", "writes", "updates")
 
 
-class _Side(NamedTuple):
+class Side(NamedTuple):
     stream: Stream
     access: Access
     action: int
 
-    @property
-    def name(self) -> str:
-        return spellings(self.access.actor.name)[3]
 
-    @property
-    def verb(self) -> str:
-        return "frees" if self.access.actor.frees else _VERBS[self.action]
-
-    def site(self, line: int) -> Site:
-        actor, first_line, _, instructions, site, _ = self.access
-        if site is None or instructions is None:
-            return Site(role="free" if actor.frees else _ROLES[self.action], instruction=actor.name)
-        return replace(site(int(instructions[line - first_line, self.action])), role=_ROLES[self.action])
+class Race(NamedTuple):
+    first: Side
+    second: Side
+    buffer: Buffer
+    address: int  # of the first byte that both touch
 
 
-def races(order: Order, stream: Stream, buffer: Buffer, access: Access) -> Iterator[tuple[Actor, Finding]]:
+def races(order: Order, stream: Stream, buffer: Buffer, access: Access) -> Iterator[Race]:
     """One for each earlier actor that the stream's current operation races with in this buffer."""
     found: set[Actor] = set()
     for other, earlier in order.unordered(stream, buffer):
@@ -53,36 +48,59 @@ def races(order: Order, stream: Stream, buffer: Buffer, access: Access) -> Itera
             both = old[:, old_action] & new[:, new_action]
             if both.any():
                 row = int(np.flatnonzero(both)[0])
-                bits, line = int(both[row]), first + row
-                address = (buffer.address // LINE + line) * LINE + (bits & -bits).bit_length() - 1
-                sides = _Side(other, earlier, old_action), _Side(stream, access, new_action)
+                bits = int(both[row])
+                address = (buffer.address // LINE + first + row) * LINE + (bits & -bits).bit_length() - 1
                 found.add(earlier.actor)
-                yield earlier.actor, _finding(*sides, line, buffer.place(address))
+                yield Race(
+                    Side(other, earlier, old_action), Side(stream, access, new_action), buffer, address
+                )
                 break
 
 
-def _finding(first: _Side, second: _Side, line: int, place: str) -> Finding:
-    actors = (first.access.actor, second.access.actor)
-    kind = Kind.USE_AFTER_FREE if actors[1].frees else Kind.GLOBAL_RACE
-    subject = actors[1] if actors[1].artifact else actors[0]
-    sites = (first.site(line), second.site(line))
-    # Which side is submitted first is no part of the fault.
-    parties = sorted(f"{stable_name(actor.artifact or '')} {actor.name}" for actor in actors)
+class _Party(NamedTuple):
+    """A side, in words."""
+
+    name: str
+    verb: str
+    site: Site
+    artifact: str
+    identity: str
+
+
+def race_finding(race: Race, client: Client) -> Finding:
+    sides = (race.first, race.second)
+    first, second = (_party(side, race, client) for side in sides)
+    kernel = next((side.access.actor for side in sides[::-1] if side.access.actor.artifact), None)
+    kind = Kind.USE_AFTER_FREE if race.second.access.actor.frees else Kind.GLOBAL_RACE
+    place, arch = race.buffer.place(race.address), kernel.arch if kernel else None
     return Finding(
         kind=kind,
         severity=Severity.ERROR,
         message=f"{second.name} {second.verb} {place}, which {first.name} {first.verb} on another stream,"
         " with nothing to order them",
         fix=f"record an event after {first.name} and have the other stream wait for it, or use one stream",
-        id=stable_id(kind, "between streams", subject.arch, *parties),
-        artifact=subject.artifact,
-        arch=subject.arch,
-        kernel=subject.name if subject.artifact else None,
-        sites=sites,
+        # Which side is submitted first is no part of the fault.
+        id=stable_id(kind, "between streams", arch, *sorted((first.identity, second.identity))),
+        artifact=kernel.artifact if kernel else second.artifact,
+        arch=arch,
+        kernel=kernel.name if kernel else None,
+        sites=(first.site, second.site),
         address=place,
         details=(
-            Detail("first", f"{first.name}, on {first.stream.name}"),
-            Detail("second", f"{second.name}, on {second.stream.name}"),
+            Detail("first", f"{first.name}, on {race.first.stream.name}"),
+            Detail("second", f"{second.name}, on {race.second.stream.name}"),
             Detail("seen", "1 time"),
         ),
     )
+
+
+def _party(side: Side, race: Race, client: Client) -> _Party:
+    actor, first_line, _, instructions, site_of, _ = side.access
+    role, verb = ("free", "frees") if actor.frees else (_ROLES[side.action], _VERBS[side.action])
+    if actor.artifact and site_of and instructions is not None:
+        row = race.address // LINE - race.buffer.address // LINE - first_line
+        site = replace(site_of(int(instructions[row, side.action])), role=role)
+        identity = f"{stable_name(actor.artifact)} {actor.name}"
+        return _Party(spellings(actor.name)[3], verb, site, actor.artifact, identity)
+    place = caller(client, actor.caller)
+    return _Party(actor.name, verb, place.site(role, actor.name), place.artifact, place.identity(actor.name))

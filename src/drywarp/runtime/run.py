@@ -4,29 +4,23 @@ import os
 import signal
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from drywarp.binary import elf
 from drywarp.binary.items import stable_name
 from drywarp.binary.region import CorruptError, Region
 from drywarp.results.findings import Finding, Kind, Severity, stable_id
 from drywarp.results.outcome import Outcome, incomplete, merge
+from drywarp.results.program import ProgramRun
 from drywarp.runtime.errors import STATIC_RUNTIME
 from drywarp.runtime.session import serve_program
 from drywarp.runtime.settings import Settings, matches
 from drywarp.system.errors import DrywarpError
 from drywarp.system.process import find_program
 
-NO_LAUNCH = "no kernel was launched"
 
-
-class Run(NamedTuple):
-    outcome: Outcome  # of the device alone
-    code: int  # the program's, as a shell gives it: 128 + N for signal N
-    is_excused: bool = False  # it may have failed only because the emulator did not do what it asked
-
-
-def run_program(arguments: Sequence[str], settings: Settings, *, output: int) -> Run:
+def run_program(arguments: Sequence[str], settings: Settings, *, output: int) -> ProgramRun:
     name = arguments[0]
     if not (program := find_program(name, os.environ, Path.cwd())):
         is_there = Path(name).is_file()
@@ -44,12 +38,14 @@ def run_program(arguments: Sequence[str], settings: Settings, *, output: int) ->
         for pattern in settings.kernels
         if not any(matches(runs.kernel, pattern) for runs in seen.coverage.runs)
     ]
-    reasons = missed or [NO_LAUNCH] * (not seen.coverage.launches)
+    reasons = missed or ["no kernel was launched"] * (not seen.coverage.launches)
+    if ending or seen.coverage.unchecked:  # then it may not have got as far as a known fault
+        seen = replace(seen, examined=frozenset())
     code = ending if ending >= 0 else 128 - ending
-    return Run(merge([seen, incomplete(*reasons)]), code, bool(seen.coverage.unchecked))
+    return ProgramRun(merge([seen, incomplete(*reasons)]), code, bool(seen.coverage.unchecked))
 
 
-def program_failure(name: str, run: Run) -> Outcome:
+def program_failure(name: str, run: ProgramRun) -> Outcome:
     if not run.code:
         return Outcome()
     known = run.code - 128 in signal.valid_signals() and run.code - 128 < signal.SIGRTMIN

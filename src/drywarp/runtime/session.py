@@ -44,7 +44,7 @@ def serve_program(
             listener.close()  # or a program would wait for ever on an emulator that is gone
             return os.posix_spawn(
                 program,
-                arguments,
+                list(arguments),
                 _environment(folder),
                 file_actions=[(os.POSIX_SPAWN_DUP2, output, 1)] if output != 1 else [],
                 setsigmask=mask,

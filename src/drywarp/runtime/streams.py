@@ -24,6 +24,7 @@ class Actor(NamedTuple):
     name: str
     artifact: str | None = None  # None for a call
     arch: str | None = None
+    caller: int = 0  # a call's return address
     frees: bool = False
 
 

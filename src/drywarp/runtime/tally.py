@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from msgspec.structs import replace
 
 from drywarp.results.findings import Detail, Finding
-from drywarp.results.outcome import Coverage, KernelRuns, Outcome
+from drywarp.results.outcome import Coverage, KernelRuns, Outcome, Scope
 from drywarp.system.text import counted
 
 
@@ -15,6 +15,7 @@ class Tally:
     def __init__(self) -> None:
         self._findings: dict[Hashable, Finding] = {}
         self._runs: dict[Hashable, KernelRuns] = {}
+        self._examined: set[Scope] = set()
         self._reasons: dict[tuple[str, str], None] = {}
 
     def add(self, outcome: Outcome) -> list[Hashable]:
@@ -34,6 +35,7 @@ class Tally:
             for reason in getattr(outcome.coverage, label):
                 self._reasons[label, reason] = None
                 keys.append((label, reason))
+        self._examined |= outcome.examined
         return keys
 
     def outcome(self) -> Outcome:
@@ -50,7 +52,9 @@ class Tally:
             excused=reasons("excused"),
             assumed=reasons("assumed"),
         )
-        return Outcome(findings=tuple(self._findings.values()), coverage=coverage)
+        return Outcome(
+            findings=tuple(self._findings.values()), coverage=coverage, examined=frozenset(self._examined)
+        )
 
 
 def _fault(finding: Finding) -> Hashable:

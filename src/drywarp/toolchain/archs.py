@@ -24,6 +24,9 @@ AMD_BY_MACHINE: Final = {
     0x54: "gfx11-generic", 0x59: "gfx12-generic",
 }  # fmt: skip
 
+# Those that `drywarp run` can stand in for. For a program with code for several, in the order of choice.
+EMULATED_DEVICES: Final = ("gfx942", "gfx950", "sm_90", "sm_89", "sm_87", "sm_86", "sm_80", "sm_75")
+
 _GENERIC_MEMBERS: Final = {
     "gfx9-generic": r"gfx90[02469c]",
     "gfx9-4-generic": r"gfx942|gfx950",

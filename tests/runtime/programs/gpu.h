@@ -1,8 +1,6 @@
 // Lets one source be built by clang for HIP and by nvcc for CUDA.
 #pragma once
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "expect.h"
 
 #ifdef __HIP__
 #define GPU(name) hip##name
@@ -12,10 +10,6 @@
 #define EITHER(hip, cuda) cuda
 #endif
 
-#define EXPECT(condition) \
-  if (!(condition)) printf("%s:%d: not so: %s\n", __FILE__, __LINE__, #condition), exit(1)
-#define GIVES(code, call) \
-  if (int given = (call); given != (code)) printf("%s:%d: %s gave %d\n", __FILE__, __LINE__, #call, given), exit(1)
 #define OK(call) GIVES(0, GPU(call))
 
 constexpr int N = 256;

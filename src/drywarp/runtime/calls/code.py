@@ -32,12 +32,17 @@ def register_variable(call: Call, wrapper: int, shadow: int, _: int, name: int) 
     loader.variable_symbols.setdefault(shadow, Symbol(loader.binaries[wrapper], name))
 
 
-def register_managed(call: Call, wrapper: int, pointer: int, home: int, name: int, size: int) -> None:
-    is_hip = call.library.is_hip
-    call.context.loader.binaries[wrapper].managed.append(
-        Managed(pointer, name, home, size) if is_hip else Managed(pointer, name)
-    )
-    register_variable(call, wrapper, home if is_hip else pointer, 0, name)
+def register_hip_managed(call: Call, wrapper: int, pointer: int, home: int, name: int, size: int) -> None:
+    call.context.loader.binaries[wrapper].managed.append(Managed(pointer, name, size, home))
+    for shadow in (pointer, home):
+        register_variable(call, wrapper, shadow, 0, name)
+
+
+def register_cuda_managed(
+    call: Call, wrapper: int, pointer: int, _: int, name: int, __: int, size: int
+) -> None:
+    call.context.loader.binaries[wrapper].managed.append(Managed(pointer, name, size))
+    register_variable(call, wrapper, pointer, 0, name)
 
 
 def initialize(call: Call, wrapper: int) -> int:
@@ -130,7 +135,8 @@ CALLS: Final[dict[str, Handler]] = {
     "__hipUnregisterFatBinary __cudaUnregisterFatBinary": unregister,
     "__hipRegisterFunction __cudaRegisterFunction": register_kernel,
     "__hipRegisterVar __cudaRegisterVar": register_variable,
-    "__hipRegisterManagedVar __cudaRegisterManagedVar": register_managed,
+    "__hipRegisterManagedVar": register_hip_managed,
+    "__cudaRegisterManagedVar": register_cuda_managed,
     "__cudaRegisterFatBinaryEnd __cudaRegisterHostVar __hipRegisterTexture __hipRegisterSurface": succeed,
     "__cudaInitModule": initialize,
     "__cudaGetKernel cudaGetKernel cudaGetFuncBySymbol hipGetFuncBySymbol": kernel_handle,

@@ -3,6 +3,7 @@
 import struct
 from typing import Final
 
+from drywarp.emulator.memory import Buffer
 from drywarp.results.findings import Kind as FindingKind
 from drywarp.results.findings import Severity
 from drywarp.runtime.area import Area
@@ -13,7 +14,7 @@ from drywarp.runtime.errors import CallError, Code, UnservedError, require
 from drywarp.runtime.heap import Allocation, Kind
 from drywarp.runtime.host_findings import host_finding
 from drywarp.runtime.properties import pitch_alignment
-from drywarp.runtime.streams import WRITE, Actor
+from drywarp.runtime.streams import WRITE, Actor, Stream
 
 _POOL_HANDLE: Final = CONTEXT_HANDLE + 8
 _TYPES: Final = {Kind.DEVICE: "Device", Kind.PINNED: "Host", Kind.REGISTERED: "Host", Kind.MANAGED: "Managed"}
@@ -51,11 +52,7 @@ def in_stream(call: Call, result: int, size: int, handle: int) -> None:
     """Until the stream gets there, the memory may still be another's."""
     stream = call.stream(handle)
     if address := _allocate(call, result, size, Kind.DEVICE):
-        buffer = call.context.heap.allocations[address].buffer
-        call.context.order.begin(stream)
-        call.context.check(
-            stream, [(buffer, whole_access(Actor(call.name), buffer, Area(address, size), WRITE))]
-        )
+        _touch_whole(call, call.context.heap.allocations[address].buffer, stream)
 
 
 def from_pool(call: Call, result: int, size: int, pool: int, stream: int) -> None:
@@ -69,7 +66,7 @@ def _allocate(call: Call, result: int, size: int, kind: Kind, flags: int = 0) ->
     call.require_health()
     require(size or not call.library.is_driver)
     require(size <= call.device.memory - heap.used, Code.OUT_OF_MEMORY)
-    address = heap.allocate(size, kind, maker=call.name, flags=flags) if size else 0
+    address = heap.allocate(size, kind, maker=call.name, flags=flags).buffer.address if size else 0
     call.client.put(result, address)
     return address
 
@@ -95,12 +92,16 @@ def free_in_stream(call: Call, address: int, handle: int) -> None:
     context, stream = call.context, call.stream(handle)
     if address:
         allocation = _allocation(call, address, Kind.DEVICE, Kind.MANAGED)
-        buffer = allocation.buffer
-        access = whole_access(Actor(call.name, frees=True), buffer, Area(address, len(buffer.data)), WRITE)
-        context.order.begin(stream)
-        context.check(stream, [(buffer, access)], lasts=False)
-        context.order.forget(buffer)
+        _touch_whole(call, allocation.buffer, stream, frees=True)
+        context.order.forget(allocation.buffer)
         context.heap.release(allocation)
+
+
+def _touch_whole(call: Call, buffer: Buffer, stream: Stream, *, frees: bool = False) -> None:
+    actor = Actor(call.name, caller=call.request.caller, frees=frees)
+    access = whole_access(actor, buffer, Area(buffer.address, len(buffer.data)), WRITE)
+    call.context.order.begin(stream)
+    call.context.check(stream, [(buffer, access)], lasts=not frees)
 
 
 def _allocation(call: Call, address: int, *kinds: Kind) -> Allocation:

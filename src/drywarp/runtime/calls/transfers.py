@@ -139,12 +139,12 @@ def spatial_fill(call: Call, value: Int, stream: int) -> None:
 
 
 _PLAIN: Final[dict[str, Handler]] = {
-    "hipMemcpy hipMemcpyWithStream cudaMemcpy": linear,
+    "hipMemcpy cudaMemcpy": linear,
     "hipMemcpyHtoD hipMemcpyDtoH hipMemcpyDtoD cuMemcpy cuMemcpyHtoD cuMemcpyDtoH cuMemcpyDtoD": by_address,
     "hipMemcpyPeer cudaMemcpyPeer": peer,
     "hipMemcpy2D cudaMemcpy2D": planar,
     "hipMemcpy3D cudaMemcpy3D": spatial,
-    "hipMemcpyParam2D hipDrvMemcpy2DUnaligned cuMemcpy2D cuMemcpy2DUnaligned": described,
+    "hipMemcpyParam2D cuMemcpy2D": described,
     "hipMemcpyToSymbol cudaMemcpyToSymbol": to_symbol,
     "hipMemcpyFromSymbol cudaMemcpyFromSymbol": from_symbol,
     "hipMemset cudaMemset hipMemsetD8 cuMemsetD8": linear_fill(1),
@@ -155,4 +155,9 @@ _PLAIN: Final[dict[str, Handler]] = {
     "hipMemsetD2D32 cuMemsetD2D32": planar_fill(4),
     "hipMemset3D cudaMemset3D": spatial_fill,
 }
-CALLS: Final = {**_PLAIN, **{names.replace(" ", "Async ") + "Async": each for names, each in _PLAIN.items()}}
+CALLS: Final = {
+    **_PLAIN,
+    **{names.replace(" ", "Async ") + "Async": handler for names, handler in _PLAIN.items()},
+    "hipMemcpyWithStream": linear,
+    "hipDrvMemcpy2DUnaligned cuMemcpy2DUnaligned": described,
+}

@@ -1,0 +1,62 @@
+"""The `emulate` step."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.project import Project
+
+TARGET = '[target.amd]\nbackend = "hip"\narch = ["gfx942"]\n'
+AFTER = '{ run = "echo after >> $JOURNAL" }'
+
+
+@pytest.fixture
+def project(programs, tmp_path):
+    def make(cases, target=TARGET, more=""):
+        install = '{ run = "cp faults $DRYWARP_OUT/app" }'
+        step = f'{{ emulate = "$DRYWARP_OUT/app {cases}"{more} }}'
+        made = Project(tmp_path, f"{target}[component.k]\nsteps = [{install}, {step}, {AFTER}]\n")
+        shutil.copy(programs.of("faults", "hip"), made.root / "faults")
+        del made.env["XDG_CACHE_HOME"]  # or each test would compile the emulator again
+        return made
+
+    return make
+
+
+def test_findings_and_coverage_reach_check_and_the_baseline_follows_them(project):
+    it = project("missing_barrier ready", more=', expect = ["ready"]')
+    report = it.check()
+    finding = report.only("shared-race")
+    assert (report.status, report["coverage"]["launches"], it.take_journal()) == ("failed", 1, ["after"])
+    assert (finding["artifact"], finding["arch"]) == (".drywarp/out/amd/k/app", "gfx942")
+    assert it.check("--write-baseline").status == "passed"
+
+    it.edit("drywarp.toml", "app missing", "app clean missing")
+    assert it.check("--write-baseline").status == "passed"
+    assert json.loads((it.root / "drywarp.baseline.json").read_text())["findings"] == []
+
+
+def test_a_program_that_fails_stops_the_steps(project):
+    it = project("missing_barrier fail")
+    report = it.check()
+    assert "exited with 7" in report.of_kind("step-failed")[0]["message"]
+    assert (len(report.of_kind("shared-race")), it.take_journal()) == (1, [])
+
+    it.edit("drywarp.toml", "missing_barrier", "graph")
+    report = it.check()
+    assert (report.status, "hipGraphCreate" in report.unchecked, it.take_journal()) == (
+        "incomplete",
+        True,
+        [],
+    )
+
+
+def test_each_architecture_runs_or_is_accounted_for(project):
+    target = (
+        TARGET.replace('"gfx942"', '"gfx942", "gfx90a", "gfx908"') + 'unchecked = { gfx908 = "too old" }\n'
+    )
+    report = project("clean missing_barrier", target).check()
+    assert (report.status, report["coverage"]["launches"]) == ("incomplete", 1)
+    assert "gfx90a is not emulated" in report.unchecked
+    assert "gfx908 is not emulated: too old" in report.excused
