@@ -77,8 +77,6 @@ def _move(statement: Statement, context: Context) -> Iterator[Lowered]:
     result, source = operands_of(statement, 2)
     if isinstance(source, Symbol):
         yield _address(context, result, source, window=0)
-    elif "v2" in statement.suffixes or "v4" in statement.suffixes:
-        refuse("mov of a vector is not modelled")
     else:
         yield from _computation(statement, context)
 
