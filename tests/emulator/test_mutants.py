@@ -15,7 +15,7 @@ from tests.support.triton_workloads import WORKLOADS
 )
 def test_every_mutant_whose_output_changes_is_reported(arch, name):
     tool("llvm-objdump-22")
-    with mutating(4, random.Random(1)) as verdicts, drywarp.triton.emulate(arch):
+    with mutating(8, random.Random(1)) as verdicts, drywarp.triton.emulate(arch):
         WORKLOADS[arch][name]()
     harmful = [verdict for verdict in verdicts if verdict.changed]
     assert {verdict.change.line.mnemonic for verdict in harmful} == {"s_barrier", "s_waitcnt"}

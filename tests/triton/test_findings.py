@@ -61,6 +61,12 @@ def count_up(out, limit):
     tl.store(out, value)
 
 
+@triton.jit(debug=True)
+def check_positive(x):
+    tl.device_print("x is", tl.load(x))
+    tl.device_assert(tl.load(x) > 0, "x must be positive")
+
+
 def lines(finding):
     return {linecache.getline(site.file, site.line).strip() for site in finding.sites}
 
@@ -116,6 +122,17 @@ def test_a_spin_lock_orders_programs(arch):
         add_under_lock[(4,)](values, total, np.zeros(1, np.int32))
     assert total.tolist() == values.reshape(4, 256).sum(axis=0).tolist()
     assert not [finding for finding in session.findings if finding.severity == "error"]
+
+
+def test_a_failed_assertion_is_a_trap_with_its_text(capfd):
+    with pytest.raises(Failed, match="x must be positive") as caught, emulate():
+        check_positive[(1,)](np.full(1, -7, np.int32), num_warps=1)
+    (finding,) = caught.value.report.findings
+    assert (finding.kind, lines(finding)) == (
+        "trap",
+        {'tl.device_assert(tl.load(x) > 0, "x must be positive")'},
+    )
+    assert "x is: -7" in "".join(capfd.readouterr())
 
 
 def test_a_caught_failure_still_fails_the_block():
