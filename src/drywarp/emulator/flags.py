@@ -1,6 +1,6 @@
 """Finds the loads that read a flag, from the code alone: if the writer runs first, no poll is seen to repeat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Final, NamedTuple
 
 from drywarp.emulator.engine.state import ACQUIRES, FLAG
@@ -37,21 +37,34 @@ def flag_marks(code: Sequence[Flow]) -> bytearray:
     is_quiet = {
         loop: not any(code[index].has_effect and not code[index].load for index in loop) for loop in loops
     }
-    marks = bytearray(len(code))
+    marks, polls = bytearray(len(code)), set()
     for index in reversed(range(len(code))):
         flow = code[index]
         if not flow.load:
             continue
-        loop = next((loop for loop in loops if index in loop), None)
         is_strong = flow.is_coherent or flow.is_atomic
-        if loop and (is_strong or is_quiet[loop]) and _polls(code, index, loop):
+        around = (loop for loop in loops if index in loop and (is_strong or is_quiet[loop]))
+        loop = next((loop for loop in around if _repeats(code, index, loop)), None)
+        if loop and _polls(code, index, loop):
             marks[index] = FLAG | ACQUIRES
+            polls.add(index)
         elif flow.is_atomic:
             # A counter in shared memory usually just hands out slots, and must not hide a missing barrier.
             marks[index] = ACQUIRES * (not flow.is_shared or (not loop and _decides(code, index)))
-        elif flow.is_coherent or _precedes_poll(code, marks, index):
+        elif flow.is_coherent or _precedes_poll(code, polls, index):
             marks[index] = (FLAG | ACQUIRES) * _decides(code, index)
     return marks
+
+
+def _repeats(code: Sequence[Flow], index: int, loop: range) -> bool:
+    """A branch may go backwards only because of where its block was placed."""
+    seen: set[int] = set()
+    waiting = list(code[index].successors)
+    while waiting and index not in seen:
+        if (each := waiting.pop()) in loop and each not in seen:
+            seen.add(each)
+            waiting += code[each].successors
+    return index in seen
 
 
 def _polls(code: Sequence[Flow], load: int, loop: range) -> bool:
@@ -73,9 +86,12 @@ def _polls(code: Sequence[Flow], load: int, loop: range) -> bool:
     return any(not all(target in loop for target in code[each].successors) for each in leaves)
 
 
-def _precedes_poll(code: Sequence[Flow], marks: bytearray, load: int) -> bool:
-    later = range(load + 1, min(load + _PEELED, len(code)))
-    return any(marks[index] & FLAG and code[index].load == code[load].load for index in later)
+def _precedes_poll(code: Sequence[Flow], polls: Collection[int], load: int) -> bool:
+    """A compiler peels the first trip off a loop."""
+    following = next(
+        (each for each in range(load + 1, min(load + _PEELED, len(code))) if code[each].load), load
+    )
+    return following in polls and code[following].load == code[load].load
 
 
 def _decisions(code: Sequence[Flow], load: int) -> Iterator[int]:

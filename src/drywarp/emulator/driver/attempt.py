@@ -42,6 +42,7 @@ class Result(NamedTuple):
     output: bytes
     digest: int
     used_hand_offs: bool
+    has_forgotten: bool
 
 
 class Attempt:
@@ -86,6 +87,7 @@ class Attempt:
             bytes(self._output),
             first.digest,
             any(worker.hand_offs_used for worker in self._workers),
+            any(worker.has_forgotten for worker in self._workers),
         )
 
     def undo(self) -> None:

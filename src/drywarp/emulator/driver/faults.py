@@ -1,5 +1,6 @@
 """Gathers events into faults. One missing barrier or wait shows at many pairs of instructions."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Final
 
@@ -62,14 +63,16 @@ def _joined(family: list[Seen], likeness: Callable[[Seen], Hashable]) -> Iterabl
             number = parents[number]
         return number
 
+    gaps = _gaps(family) if family[0].cause in _GAPS else None
     firsts: dict[Hashable, int] = {}
-    for number, (seen, gap) in enumerate(zip(family, _gaps(family), strict=True)):
-        for tie in (
-            ("first", seen.first.instruction, _wraps(seen)),
-            ("alike", likeness(seen)),
-            gap,
-            _pair(seen),
-        ):
+    for number, seen in enumerate(family):
+        ties: list[Hashable] = [("alike", likeness(seen)), seen.instructions]
+        ties += (
+            [gaps[number]]
+            if gaps
+            else [("first", seen.first.instruction), ("second", seen.second.instruction)]
+        )
+        for tie in ties:
             parents[root(number)] = root(firsts.setdefault(tie, number))
     groups: dict[int, list[Seen]] = {}
     for number, seen in enumerate(family):
@@ -77,8 +80,8 @@ def _joined(family: list[Seen], likeness: Callable[[Seen], Hashable]) -> Iterabl
     return (sorted(group, key=_showing_order) for group in groups.values())
 
 
-def _pair(seen: Seen) -> frozenset[int]:
-    return frozenset((seen.first.instruction, seen.second.instruction))
+def _span(seen: Seen) -> range:
+    return range(*sorted((seen.first.instruction, seen.second.instruction)))
 
 
 def _wraps(seen: Seen) -> bool:
@@ -86,21 +89,29 @@ def _wraps(seen: Seen) -> bool:
     return seen.first.instruction > seen.second.instruction
 
 
-def _gaps(family: list[Seen]) -> list[Hashable]:
-    """For each event, a place at which one instruction would part its sides. They are as few as can be."""
-    if family[0].cause not in _GAPS:
-        return [("second", seen.second.instruction) for seen in family]
-    gaps: dict[int, Hashable] = {}
-    last = {False: -1, True: -1}
-    spans = [sorted((seen.first.instruction, seen.second.instruction)) for seen in family]
-    for number in sorted(range(len(family)), key=lambda each: spans[each][1]):
-        (start, end), wraps = spans[number], _wraps(family[number])
-        if start >= last[wraps]:
-            last[wraps] = end
-        gaps[number] = ("gap", last[wraps], wraps)
-    return [gaps[number] for number in range(len(family))]
+def _gaps(family: list[Seen]) -> dict[int, int]:
+    """For each event, the number of a place at which one instruction would part its sides.
+
+    The closest pairs choose the places, so that a distant pair cannot make one fault of two.
+    """
+    places: list[tuple[range, bool]] = []
+    by_instruction: dict[int, int] = {}
+    gaps = {}
+    for number in sorted(range(len(family)), key=lambda each: len(_span(family[each])) or math.inf):
+        span, wraps = _span(family[number]), _wraps(family[number])
+        # An instruction that races with itself does so for want of what another pair wants, if there is one.
+        gap = len(places) if span else by_instruction.get(span.start, len(places))
+        for other, (place, place_wraps) in enumerate(places):
+            if wraps == place_wraps and (
+                common := range(max(span.start, place.start), min(span.stop, place.stop))
+            ):
+                gap, places[other] = other, (common, wraps)
+                break
+        if gap == len(places):
+            places.append((span, wraps))
+        gaps[number] = by_instruction[span.start] = by_instruction[span.stop] = gap
+    return gaps
 
 
 def _showing_order(seen: Seen) -> tuple[int, ...]:
-    first, second = seen.first.instruction, seen.second.instruction
-    return (seen.distance, _wraps(seen), second, -first)
+    return (seen.distance, not _span(seen), _wraps(seen), seen.second.instruction, -seen.first.instruction)

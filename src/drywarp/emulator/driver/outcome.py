@@ -1,6 +1,7 @@
 """Runs a launch, and says what it found and what it covered."""
 
 import math
+from typing import Final
 
 from drywarp.emulator.driver.attempt import Result
 from drywarp.emulator.driver.findings import findings_of, where
@@ -14,6 +15,11 @@ from drywarp.results.findings import (
 )
 from drywarp.results.outcome import Coverage, KernelRuns, Outcome, Scope, incomplete
 from drywarp.system.text import counted
+
+_CROWDED: Final = (
+    f"has more than {state.FOREIGN_ORDERED} workgroups at one address; the earlier ones, once checked,"
+    " were taken to be ordered as the later ones are"
+)
 
 
 def launch_outcome(task: Task, memory: Memory, options: Options) -> Outcome:
@@ -41,6 +47,7 @@ def launch_outcome(task: Task, memory: Memory, options: Options) -> Outcome:
         runs=(runs,),
         unchecked=(f"{subject} {reason}",) if reason else (),
         excused=() if options.checks else (f"{subject} ran with the checks off",),
+        assumed=(f"{subject} {_CROWDED}",) if result.has_forgotten else (),
     )
     # A launch sees only the paths that its arguments take, so it cannot show that a scan's finding is gone.
     kinds = {each.kind for each in task.wordings.values() if each.kind} | {Kind.SHARED_RACE, Kind.GLOBAL_RACE}

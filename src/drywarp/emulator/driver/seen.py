@@ -29,6 +29,10 @@ class Seen(NamedTuple):
     def key(self) -> tuple[int, ...]:
         return (self.second.instruction, self.first.instruction, self.cause, self.is_shared)
 
+    @property
+    def instructions(self) -> frozenset[int]:
+        return frozenset((self.first.instruction, self.second.instruction))
+
 
 def events_of(worker: Worker) -> list[Seen]:
     return [_seen(Event(worker.events.items + n * Event.byte_size)) for n in range(worker.events.count)]

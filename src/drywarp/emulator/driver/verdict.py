@@ -65,8 +65,8 @@ class _Search:
         harmful = self._harmful_reads(result)
         with self._settled() as (attempt, result):
             attempt.buffers.commit(self._task.site)
-            known = {seen.key for seen in result.events}
-            result.events.extend(seen for seen in races(reversed_events) if seen.key not in known)
+            known = {seen.instructions for seen in races(result.events)}
+            result.events.extend(seen for seen in races(reversed_events) if seen.instructions not in known)
             return Verdict(result, harmful)
 
     @contextlib.contextmanager

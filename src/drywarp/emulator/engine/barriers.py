@@ -7,8 +7,8 @@ from drywarp.emulator.engine.reporting import report_instruction
 from drywarp.emulator.engine.shared_log import check_log_now, close_interval
 from drywarp.emulator.engine.state import (
     ABORTED,
-    ACQUIRED,
     AT_BARRIER,
+    CLOCKS,
     ENDED,
     ISSUED,
     LOCAL_RETIRED,
@@ -85,6 +85,7 @@ def arrive(wave: Wave, number: int, waves: int, waits: bool, votes: int, voters:
     _publish(wave, barrier.known)
     gather_clocks(wave, -1, barrier.clocks)
     barrier.arrivals += 1
+    group.uses_named_barriers |= not waits
     if barrier.arrivals < waves:
         return wave.state
 
@@ -130,6 +131,6 @@ def sync_lanes(wave: Wave, mask: int, is_whole: bool) -> None:
                     threads[lane].known[slot] = time
     if wave.launch.follows_hand_offs:
         clocks = wave.worker.release
-        memset(clocks.address, 0, 4 * (ACQUIRED + 1))
+        memset(clocks.address, 0, 4 * CLOCKS)
         gather_clocks(wave, mask, clocks)
         spread_clocks(wave, mask, clocks)

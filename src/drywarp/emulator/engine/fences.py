@@ -4,8 +4,11 @@ from drywarp.emulator.engine.clocks import advanced, freeze, joined
 from drywarp.emulator.engine.state import (
     ACQUIRED,
     ACQUIRING,
+    CLOCKS,
     DEVICE_SCOPE,
     FAR,
+    FENCED_FAR,
+    FENCED_NEAR,
     FIRST_LANE_LEVEL,
     ISSUED,
     MOST_WAVES,
@@ -47,7 +50,9 @@ def _warp_clock(wave: Wave, clock: int) -> int:
         clock = advanced(
             worker, clock, VECTOR_RETIRED, first + index, known_to_warp(wave, VECTOR_RETIRED, index)
         )
-    return advanced(worker, clock, VECTOR_RETIRED, wave.actor, wave.retired[VECTOR_RETIRED])
+    return advanced(
+        worker, clock, VECTOR_RETIRED, wave.actor, max(wave.retired[VECTOR_RETIRED], wave.copies_released)
+    )
 
 
 @native
@@ -79,16 +84,16 @@ def fence(wave: Wave, mask: int, scope: int) -> None:
         clocks[NEAR], clocks[FAR] = 0, 0 if scope == DEVICE_SCOPE else clocks[FAR]
         if clocks[ACQUIRED] != last:
             last, warp_clock = clocks[ACQUIRED], _warp_clock(wave, clocks[ACQUIRED])
-        threads[lane].fenced[NEAR] = _thread_clock(wave, lane, warp_clock)
+        clocks[FENCED_NEAR] = _thread_clock(wave, lane, warp_clock)
         if scope == DEVICE_SCOPE:
-            threads[lane].fenced[FAR] = threads[lane].fenced[NEAR]
+            clocks[FENCED_FAR] = clocks[FENCED_NEAR]
 
 
 @native
 def prepare_release(wave: Wave, lane: int, site: Site) -> None:
     """Of a strong write."""
     thread, release = threads_of(wave)[lane], wave.worker.release
-    release[NEAR], release[FAR] = thread.fenced[NEAR], thread.fenced[FAR]
+    release[NEAR], release[FAR] = thread.clocks[FENCED_NEAR], thread.clocks[FENCED_FAR]
     if site.ordering & RELEASING:
         release[NEAR] = _thread_clock(wave, lane, _warp_clock(wave, thread.clocks[ACQUIRED]))
         release[FAR] = release[NEAR] if site.scope == DEVICE_SCOPE else release[FAR]
@@ -110,7 +115,7 @@ def observe(wave: Wave, lane: int, site: Site, near: int, far: int, seen: int) -
 
 @native
 def gather_clocks(wave: Wave, mask: int, into: Pointer[int]) -> None:
-    for kind in range(ACQUIRED + 1 if wave.has_threads else 0):
+    for kind in range(CLOCKS if wave.has_threads else 0):
         last = 0
         for lane in range(WARP):
             if mask >> lane & 1 and wave.threads[lane].clocks[kind] != last:
@@ -121,7 +126,7 @@ def gather_clocks(wave: Wave, mask: int, into: Pointer[int]) -> None:
 @native
 def spread_clocks(wave: Wave, mask: int, clocks: Pointer[int]) -> None:
     """They must hold what those lanes knew."""
-    for kind in range(ACQUIRED + 1):
+    for kind in range(CLOCKS):
         for lane in range(WARP if clocks[kind] else 0):
             if mask >> lane & 1:
                 threads_of(wave)[lane].clocks[kind] = clocks[kind]

@@ -15,6 +15,7 @@ from drywarp.emulator.engine.reporting import report_instruction, report_race
 from drywarp.emulator.engine.state import (
     ATOMIC,
     FLAG,
+    FOREIGN_ORDERED,
     ISSUED,
     LINE,
     MOST_WAVES,
@@ -31,6 +32,7 @@ from drywarp.emulator.native.bare import bytes_at, inlined, lowest_bit, native
 from drywarp.emulator.native.structs import Pointer
 
 _PEERS_SEARCHED: Final = 4 * MOST_WAVES  # for entries that a new read or atomic makes needless
+_FOREIGN_KEPT: Final = 4  # without hand-offs, what races with the others races with these or the new write
 _SEED_AGE: Final = 64  # unoptimised code spills between the load and the compare-and-swap
 
 
@@ -105,7 +107,8 @@ def _changed_bytes(touch: Touch, new: Entry) -> int:
 @native
 def _check_chain(history: History, touch: Touch, line: Line, chain: int, new: Entry, changed: int) -> None:
     are_writes = chain == WRITE and new.site.action == WRITE
-    previous, index = 0, line.chains[chain]
+    follows_hand_offs = touch.wave.launch.follows_hand_offs
+    previous, index, foreign = 0, line.chains[chain], 0
     while index:
         old = entry_at(history, index)
         common = old.mask & new.mask
@@ -123,6 +126,17 @@ def _check_chain(history: History, touch: Touch, line: Line, chain: int, new: En
             if are_writes and _replaces(touch, old, new):
                 # One write of another value stays, since a write of the new value would race with it alone.
                 old.mask &= ~(common & (old.current ^ changed))
+            # A word that every workgroup writes must not cost the square of their number.
+            foreign += not in_one_group(touch, old)
+            if foreign > _FOREIGN_KEPT and not in_one_group(touch, old):
+                if (
+                    not follows_hand_offs
+                    and new.site.action == WRITE
+                    and _stands_for(touch.wave.launch, new, old)
+                ):
+                    old.mask &= ~common
+                elif follows_hand_offs and foreign > FOREIGN_ORDERED:
+                    old.mask, touch.wave.worker.has_forgotten = old.mask & ~common, 1
         if chain == WRITE:
             old.current &= ~changed
         previous, index = step(history, line, chain, previous, index)
@@ -169,11 +183,15 @@ def _replace_peers(history: History, touch: Touch, line: Line, new: Entry) -> No
     previous, index, needless, peer, peer_bytes = 0, line.chains[chain], 0, -1, 0
     for _ in range(_PEERS_SEARCHED):
         old = entry_at(history, index)
+        if old.mask & new.mask and chain == ATOMIC and launch.orders_lanes and not in_one_group(touch, old):
+            thread_order.check_pair(touch, line, old, new, old.mask & new.mask)  # a scope may be too narrow
         if not old.mask & new.mask:
             pass
         elif _replaces(touch, old, new):
             old.mask &= ~new.mask
-        elif launch.orders_lanes and thread_order.differ_by_lane(old, new):
+        elif launch.orders_lanes and thread_order.differ_by_lane(
+            old, new, is_simple and not wave.has_threads
+        ):
             old.current, old.time, needless = old.current | new.current, new.time, new.mask
         elif not is_simple or not _stands_for(launch, old, new) or old.actor == new.actor:
             pass

@@ -15,6 +15,7 @@ MOST_LANES: Final = 64
 MOST_WAVES: Final = 32  # in a workgroup. An actor is `workgroup * MOST_WAVES + wave`.
 MOST_GROUPS: Final = 1 << 27  # so that an actor fits in 32 bits
 TRIP_LOADS: Final = 8
+FOREIGN_ORDERED: Final = 512  # accesses of other workgroups that a byte remembers once they have been checked
 WARP: Final = 32  # lanes, where each is a thread of its own
 BARRIERS: Final = 16
 
@@ -30,8 +31,9 @@ FIRST_LANE_LEVEL: Final = 32  # plus a lane: ISSUED, for that lane alone
 LEVELS: Final = FIRST_LANE_LEVEL + WARP
 
 # A thread's clocks: what its strong reads have seen released to its workgroup, and to the device; the writes
-# that they saw; and what it has acquired.
-NEAR, FAR, SEEN, ACQUIRED = range(4)
+# that they saw; what it has acquired; and what its fences let a strong write release, near and far.
+NEAR, FAR, SEEN, ACQUIRED, FENCED_NEAR, FENCED_FAR = range(6)
+CLOCKS: Final = 6
 
 # Bits in `Site.ordering`.
 ACQUIRING: Final = 1
@@ -180,8 +182,7 @@ class Buffer(Struct):
 
 
 class Thread(Struct):
-    clocks: Annotated[Pointer[U32], Count(4)]
-    fenced: Annotated[Pointer[U32], Count(2)]  # what a strong write releases, NEAR and FAR
+    clocks: Annotated[Pointer[U32], Count(CLOCKS)]
     last_seen: U32
     known: Annotated[Pointer[U32], Count(2 * WARP)]  # of the warp's lanes: their copies, then the rest
 
@@ -192,7 +193,7 @@ class Barrier(Struct):
     arrivals: int
     votes: int
     voters: int
-    clocks: Annotated[Pointer[U32], Count(4)]
+    clocks: Annotated[Pointer[U32], Count(CLOCKS)]
     known: Annotated[Pointer[U32], Count(3 * MOST_WAVES)]
 
 
@@ -243,6 +244,7 @@ class Wave(Struct):
     # If the launch orders lanes
     threads: Pointer[Thread]
     has_threads: int
+    copies_released: int  # the time up to which the present write releases copies that have not retired
     learned: Annotated[Pointer[U32], Count(3 * MOST_WAVES)]  # like `Group.known`, from the smaller barriers
 
 
@@ -277,6 +279,7 @@ class Worker(Struct):
     version: int  # counts changes of global memory
     digest: int  # of addresses and stored values, if the launch is probing
     hand_offs_used: int
+    has_forgotten: int
     counts: Pointer[int]  # executions of each instruction
     current: Group
     first_waiting: Group
@@ -294,7 +297,7 @@ class Worker(Struct):
     first_mutable_node: int
     merges: Annotated[Pointer[U32], Count(3 * 16 * 12)]
     float_environment: Annotated[Pointer[int], Count(8)]
-    release: Annotated[Pointer[U32], Count(4)]  # the clocks that the present access passes on
+    release: Annotated[Pointer[U32], Count(CLOCKS)]  # the clocks that the present access passes on
     entry: Annotated[Entry, Count(1)]
     access: Annotated[Access, Count(1)]
     touch: Annotated[Touch, Count(1)]

@@ -63,8 +63,10 @@ def precedes(touch: Touch, old: Entry, new: Entry) -> bool:
 
 
 @inlined
-def differ_by_lane(old: Entry, new: Entry) -> bool:
+def differ_by_lane(old: Entry, new: Entry, at_any_time: bool) -> bool:
     """Two reads, or two atomics, that one entry can stand for."""
+    if not at_any_time and old.time != new.time:
+        return False
     is_alike = old.actor == new.actor and old.site.address == new.site.address and old.mask == new.mask
     return is_alike and old.current != 0 and new.current != 0 and old.origin == new.origin
 
