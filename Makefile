@@ -37,6 +37,8 @@ corpus: .venv/.test
 	python -m benchmarks.mutation
 	python -m benchmarks.emulated_corpus
 	python -m benchmarks.race_mutation
+	python -m benchmarks.cuda_corpus
+	python -m benchmarks.runtime_corpus
 
 bench: .venv/.test
 	python -m benchmarks.startup
@@ -45,3 +47,4 @@ bench: .venv/.test
 	python -m benchmarks.sources
 	python -m benchmarks.check_speed
 	python -m benchmarks.plan
+	python -m benchmarks.run

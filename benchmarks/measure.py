@@ -23,7 +23,7 @@ def measure(*command: object, keep_output: bool = False, watch_memory: bool = Fa
         stdout = output if keep_output else subprocess.DEVNULL
         with subprocess.Popen(list(map(str, command)), stdout=stdout) as process:
             while watch_memory and process.poll() is None:
-                peak = max(peak, _resident(process.pid))
+                peak = max(peak, resident(process.pid))
                 time.sleep(0.02)
         seconds = time.perf_counter() - start
         if process.returncode not in (0, 1, 3):
@@ -40,7 +40,7 @@ def verdict(holds: bool) -> str:
     return "holds" if holds else "MISSED"
 
 
-def _resident(pid: int) -> int:
+def resident(pid: int) -> int:
     try:
         own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
         children = [
@@ -50,4 +50,4 @@ def _resident(pid: int) -> int:
         ]
     except OSError:  # it has just ended
         return 0
-    return own + sum(_resident(int(child)) for child in children)
+    return own + sum(resident(int(child)) for child in children)

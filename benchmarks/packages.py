@@ -6,17 +6,20 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent.parent / ".corpus"
 VERSIONS = {"jax-rocm7-plugin": "0.10.2", "jax-rocm7-pjrt": "0.12.0", "amd-aiter": "0.1.7.post2.dev18"}
+# These hold headers, and no compiled kernels.
+SOURCE_VERSIONS = {"nvidia-cutlass": "4.2.0.0", "nvidia-cuda-runtime-cu12": "12.9.79"}
 
 
 def wheel(package: str) -> Path:
-    pattern = f"{package.replace('-', '_')}-{VERSIONS[package]}-*.whl"
+    version = (VERSIONS | SOURCE_VERSIONS)[package]
+    pattern = f"{package.replace('-', '_')}-{version}-*.whl"
     if not any(FOLDER.glob(pattern)):
         # The same wheel on every Python, so that the figures are the same too.
         exactly = [
             "--no-deps",
             "--only-binary=:all:",
             "--python-version=3.11",
-            f"{package}=={VERSIONS[package]}",
+            f"{package}=={version}",
         ]
         subprocess.run(
             [sys.executable, "-m", "pip", "download", "--quiet", "--dest", FOLDER, *exactly], check=True

@@ -176,9 +176,16 @@ def test_the_emulator_dies_during_a_launch(live, faults):
     report = live.end()
     assert live.said.endswith("spin gave 999\n999 unknown error\n")
     assert (kinds(report), report["program_exit"]) == (["shared-race"], 0)
-    assert report["coverage"]["unchecked"] == [
-        "the emulator died while it served the program: it got SIGSEGV"
-    ]
+    assert "the emulator died while it served the program: it got SIGSEGV" in report["coverage"]["unchecked"]
+
+
+def test_a_program_that_cuts_itself_off_and_ignores_its_errors(faults):
+    report = Run(faults, "clean", "missing_barrier", "close_files")
+    assert (report.status, report["program_exit"], "lost its connection" in report.unchecked) == (
+        "incomplete",
+        0,
+        True,
+    )
 
 
 def test_drywarp_is_killed(live, faults):

@@ -64,10 +64,10 @@ def test_faulty_twins(programs, api, tmp_path):
 def test_a_fault_is_one_finding_however_often_it_runs_and_the_baseline_takes_it(programs, api, tmp_path):
     cases = ["missing_barrier", "read_after_write", "copy_after_free"]
     script = ["sh", "-c", f'"$0" {" ".join(cases * 2)}; "$0" {" ".join(cases)}', programs.of("faults", api)]
-    once = Run(programs.of("faults", api), *cases, options=["--write-baseline"], cwd=tmp_path)
-    thrice = Run(*script, cwd=tmp_path)
+    thrice = Run(*script, options=["--write-baseline"], cwd=tmp_path)
+    once = Run(programs.of("faults", api), *cases, cwd=tmp_path)
     assert len(json.loads((tmp_path / "drywarp.baseline.json").read_text())["findings"]) == 3
-    assert thrice.status == "passed"
+    assert once.status == "passed"
     assert {each["id"]: each["count"] for each in thrice["findings"]} == {
         each["id"]: 3 * each["count"] for each in once["findings"]
     }

@@ -1,5 +1,6 @@
 """A process of the program, at the other end of a socket. native/forward.c is that end."""
 
+import contextlib
 import mmap
 import os
 import socket
@@ -14,7 +15,7 @@ from drywarp.runtime.errors import CallError, Code, require
 
 WINDOW_SIZE: Final = 4 << 20
 PAGE: Final = mmap.PAGESIZE
-REMEMBERED, CALLBACK_STUCK = 1, 2
+REMEMBERED, CALLBACK_STUCK, LOST = 1, 2, 4
 _REQUEST: Final = struct.Struct("<48sQ96sIHH24s72s")
 _ORDER: Final = struct.Struct("<5Q")
 _WORD: Final = struct.Struct("<Q")
@@ -64,7 +65,8 @@ class Client:
         self._kept: dict[str, int] = {}
 
     def greet(self) -> None:
-        socket.send_fds(self._connection, [b"!"], [self.file])
+        with contextlib.suppress(ConnectionError):  # the first request will tell
+            socket.send_fds(self._connection, [b"!"], [self.file])
 
     def close(self) -> None:
         self._window.close()
@@ -74,7 +76,7 @@ class Client:
         return Request(*_REQUEST.unpack(self._receive(_REQUEST.size)))
 
     def reply(self, result: int) -> None:
-        self._connection.send(_ORDER.pack(_Verb.RETURN, result, 0, 0, 0))
+        self._send(_ORDER.pack(_Verb.RETURN, result, 0, 0, 0))
 
     def read(self, address: int, size: int) -> bytes:
         data = bytearray(size)
@@ -172,19 +174,29 @@ class Client:
 
     def artifact_at(self, *addresses: int) -> str:
         """The file that holds the first of these addresses to be in one."""
-        found = next(filter(None, map(self.file_at, addresses)), None)
-        return artifact_name(found[0]) if found else "the program"
+        files = (found[0] for found in map(self.file_at, addresses) if found)
+        own = (file for file in files if not file.name.startswith("libffi"))  # which calls for an interpreter
+        return artifact_name(next(own, None) or Path(os.path.realpath(self._process / "exe")))
 
     def _stage(self, text: str) -> None:
         data = os.fsencode(text)[: WINDOW_SIZE - 1] + b"\0"
         self._window[: len(data)] = data
 
     def _order(self, verb: _Verb, a: int = 0, b: int = 0, c: int = 0, d: int = 0) -> int:
-        self._connection.send(_ORDER.pack(verb, a % (1 << 64), b, c, d))
+        self._send(_ORDER.pack(verb, a % (1 << 64), b, c, d))
         return int.from_bytes(self._receive(_WORD.size), "little")
 
+    def _send(self, message: bytes) -> None:
+        try:
+            self._connection.send(message)
+        except ConnectionError:
+            raise ClientGoneError from None
+
     def _receive(self, size: int) -> bytes:
-        message = self._connection.recv(size)
+        try:
+            message = self._connection.recv(size)
+        except ConnectionError:
+            raise ClientGoneError from None
         if len(message) != size:
             raise ClientGoneError
         return message

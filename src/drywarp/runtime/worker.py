@@ -6,6 +6,7 @@ Connections come over its standard input, and it answers there with lines of `Ne
 import contextlib
 import gc
 import os
+import resource
 import select
 import signal
 import socket
@@ -49,16 +50,17 @@ class _Reporter:
 
 def main() -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)  # each pinned allocation holds one
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     gc.set_threshold(20_000)
     settings, channel = msgspec.json.decode(sys.argv[1], type=Settings), socket.socket(fileno=0)
     reporter = _Reporter(channel)
-    with contextlib.suppress(ConnectionError):  # then drywarp itself is gone
-        while descriptors := socket.recv_fds(channel, 1, 1)[1]:
-            os.set_inheritable(descriptors[0], False)
-            with socket.socket(fileno=descriptors[0]) as connection:
-                _serve(connection, channel, settings, reporter)
-            reporter.send(is_done=True)
-            gc.collect()
+    while descriptors := socket.recv_fds(channel, 1, 1)[1]:
+        os.set_inheritable(descriptors[0], False)
+        with socket.socket(fileno=descriptors[0]) as connection:
+            _serve(connection, channel, settings, reporter)
+        reporter.send(is_done=True)
+        gc.collect()
 
 
 def _serve(
@@ -66,7 +68,7 @@ def _serve(
 ) -> None:
     with (
         contextlib.closing(Client(connection)) as client,
-        contextlib.suppress(ClientGoneError, ConnectionError),
+        contextlib.suppress(ClientGoneError),
     ):
         client.greet()
         request = client.request()

@@ -1,4 +1,6 @@
 // Twins: each case has a fault, unless the argument before it is "clean".
+#include <unistd.h>
+
 #include "gpu.h"
 
 static bool is_clean;
@@ -210,6 +212,7 @@ void graph() {
   GPU(Graph_t) made;
   GIVES(801, GPU(GraphCreate)(&made, 0));
 }
+void close_files() { closefrom(3), GPU(DeviceSynchronize)(); }
 void fail() { exit(7); }
 void spin() { forever<<<1, 1>>>(on_device()); printf("spin gave %d\n", GPU(GetLastError)()); }
 void host_reads_device() { printf("%d\n", *(volatile int *)filled()); }
@@ -224,5 +227,5 @@ const Case cases[] = {
     CASE(long_history), CASE(kernel_after_free), CASE(copy_after_free), CASE(free_during_kernel),
     CASE(kernel_reads_unwritten), CASE(unwritten_is_copied_on), CASE(copy_reads_unwritten), CASE(kernel_overruns),
     CASE(kernel_uses_host_pointer), CASE(copy_overruns), CASE(missing_barrier), CASE(trap), CASE(graph),
-    CASE(fail), CASE(spin), CASE(host_reads_device), CASE(ready), CASE(await_line), CASE(report_error)};
+    CASE(close_files), CASE(fail), CASE(spin), CASE(host_reads_device), CASE(ready), CASE(await_line), CASE(report_error)};
 int main(int argc, char **argv) { return run_cases(cases, argc, argv); }

@@ -9,7 +9,7 @@ from drywarp.binary.region import CorruptError
 from drywarp.results.outcome import incomplete
 from drywarp.runtime.calls import code, device, kernels, memory, ordering, transfers
 from drywarp.runtime.calls.arguments import Handler, layout
-from drywarp.runtime.client import CALLBACK_STUCK, Request
+from drywarp.runtime.client import CALLBACK_STUCK, LOST, Request
 from drywarp.runtime.context import Call, Context
 from drywarp.runtime.errors import CallError, UnservedError
 from drywarp.runtime.library import Library, library
@@ -38,6 +38,11 @@ def serve(context: Context, request: Request) -> int:
     call = Call(context, context.client, caller, request, name, per_thread)
     if request.flags & CALLBACK_STUCK:
         context.report(incomplete(_STUCK))
+    if request.flags & LOST:
+        context.report(
+            incomplete(f"a process lost its connection to the emulator, and failed from {name} on")
+        )
+        return 0
     try:
         result = handler(call, *arguments.unpack_from(request.registers + request.stack))
     except (CallError, CorruptError) as raised:

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@ typedef uint64_t Word;
 enum { WORDS = 19, WINDOW_SIZE = 4 << 20, PATIENCE_SECONDS = 10, MOST_CONFIGURATIONS = 16 };
 enum { INVALID_CONFIGURATION = 9, MISSING_CONFIGURATION = 52, UNKNOWN_ERROR = 999 };
 enum { RETURN, READ, WRITE, GATHER, MAP, UNMAP, KEEP, PRINT, LOOK_UP, CALL_BACK };
-enum { REMEMBERED = 1, CALLBACK_STUCK = 2 };
+enum { REMEMBERED = 1, CALLBACK_STUCK = 2, LOST = 4 };
 
 // The words are the six argument registers, the return address, and the start of the caller's stack.
 typedef struct { Word words[WORDS]; uint32_t thread; uint16_t forks, flags; char library[24], name[72]; } Call;
@@ -29,6 +30,7 @@ typedef struct { Word grid[2], block[2], shared, stream; } Configuration;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sockaddr_un server = {AF_UNIX};
 static int channel = -1, file = -1, is_lost, forks, thread_count, has_callback;
+static ino_t channel_id;
 static char *window;  // the start of `file`, through which all data passes
 static Call *history;
 static size_t history_size, history_sent;
@@ -53,9 +55,15 @@ static int hear(void *message, size_t size, int *descriptor) {
   return heard == (ssize_t)size;
 }
 
+static ino_t id_of(int descriptor) {
+  struct stat status;
+  return fstat(descriptor, &status) ? 0 : status.st_ino;
+}
+
 static int join(void) {
   char greeting;
   channel = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+  channel_id = id_of(channel);
   int failed;
   while ((failed = connect(channel, (struct sockaddr *)&server, sizeof server)) && errno == EINTR) {}
   if (failed || !hear(&greeting, 1, &file)) return 0;
@@ -111,6 +119,7 @@ static Word obey(Order order) {
 
 static int converse(Call *call, Word *result) {
   if (channel < 0 && !join()) return 0;
+  if (id_of(channel) != channel_id) return 0;  // the program has closed it
   while (history_sent < history_size)
     if (!tell(&history[history_sent++], sizeof *call)) return 0;
   if (has_callback && !await_callback()) call->flags |= CALLBACK_STUCK;
@@ -121,6 +130,15 @@ static int converse(Call *call, Word *result) {
     if (!tell(&answer, sizeof answer)) break;
   }
   return 0;
+}
+
+// The program may ignore its errors, so drywarp has to hear of this, if it is still there.
+static void give_up(Call *call) {
+  Word ignored;
+  fprintf(stderr, "drywarp: the emulator is out of reach, so %s and all later calls fail\n", call->name);
+  is_lost = 1;
+  call->flags = LOST;
+  if (join() && tell(call, sizeof *call)) hear(&ignored, sizeof ignored, 0);
 }
 
 static Call describe(const Word *words, const char *library, const char *name, int flags) {
@@ -140,8 +158,7 @@ Word drywarp_call(const Word *words, const char *library, const char *name) {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancels);
   pthread_mutex_lock(&lock);
   Call call = describe(words, library, name, 0);
-  if (!is_lost && (is_lost = !converse(&call, &result)))
-    fprintf(stderr, "drywarp: the emulator is gone, so %s and all later calls fail\n", name);
+  if (!is_lost && !converse(&call, &result)) give_up(&call);
   pthread_mutex_unlock(&lock);
   pthread_setcancelstate(cancels, 0);
   errno = saved;
@@ -192,9 +209,10 @@ static void before_fork(void) { pthread_mutex_lock(&lock); }
 static void in_parent(void) { pthread_mutex_unlock(&lock); }
 
 static void in_child(void) {
-  if (channel >= 0) close(channel), close(file), forks++;
+  if (channel >= 0 && id_of(channel) == channel_id) close(channel), close(file);
+  forks += channel >= 0;
   channel = file = -1;
-  history_sent = has_callback = 0;
+  history_sent = has_callback = is_lost = 0;
   pthread_mutex_unlock(&lock);
 }
 
