@@ -47,4 +47,5 @@ bench: .venv/.test
 	python -m benchmarks.sources
 	python -m benchmarks.check_speed
 	python -m benchmarks.plan
+	python -m benchmarks.emulate
 	python -m benchmarks.run

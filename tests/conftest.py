@@ -1,5 +1,6 @@
 import os
 
+import platformdirs
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -10,3 +11,6 @@ settings.load_profile("seeded")
 # On a runner, drywarp would read the real event and write to the real job's summary.
 for name in [name for name in os.environ if name.startswith("GITHUB_")]:
     del os.environ[name]
+
+# Tests that move XDG_CACHE_HOME must not compile the emulator again.
+os.environ.setdefault("DRYWARP_CACHE", str(platformdirs.user_cache_path("drywarp")))

@@ -9,8 +9,10 @@ from typing import Final, TypeAlias
 import msgspec
 
 from drywarp.binary.elf import Elf
+from drywarp.binary.lines import SourceLine
 from drywarp.system.text import some
 from drywarp.toolchain.archs import Arch
+from drywarp.toolchain.assembler import SOURCE_PLACEHOLDER
 
 NOT_LINKED: Final = "its GPU code is not machine code until it is linked: give the library or program"
 
@@ -40,6 +42,12 @@ class GpuCode(msgspec.Struct, frozen=True):
     format: Format
     data: bytes
     assembled: bool = False  # drywarp made it from the artifact, which is assembly source
+
+    def own_line(self, source: SourceLine | None) -> SourceLine | None:
+        """Names the artifact in place of the copy that was assembled."""
+        if source and self.assembled and SOURCE_PLACEHOLDER in source.file:
+            return source._replace(file=self.place.artifact)
+        return source
 
 
 class HostBinary(msgspec.Struct, frozen=True):

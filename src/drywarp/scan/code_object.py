@@ -20,7 +20,6 @@ from drywarp.scan.listing import Listing
 from drywarp.scan.program import Program, program_of
 from drywarp.scan.routines import Routines
 from drywarp.scan.waits import early_uses
-from drywarp.toolchain.assembler import SOURCE_PLACEHOLDER
 
 _PRELOAD_PROLOGUE: Final = 256  # bytes that the hardware skips when it has preloaded the arguments itself
 _ARGUMENT_SGPRS: Final = 30
@@ -136,10 +135,7 @@ class _Scan:
         return Describer(self._code.place.artifact, self._listing, self._source_at, function, program)
 
     def _source_at(self, address: int) -> tuple[str, int] | None:
-        source = self._lines.at(address) if self._lines else None
-        if source and self._code.assembled and SOURCE_PLACEHOLDER in source.file:
-            return self._code.place.artifact, source.line
-        return source
+        return self._code.own_line(self._lines.at(address)) if self._lines else None
 
     @cached_property
     def _lines(self) -> LineTable | None:
