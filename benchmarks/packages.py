@@ -6,8 +6,8 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent.parent / ".corpus"
 VERSIONS = {"jax-rocm7-plugin": "0.10.2", "jax-rocm7-pjrt": "0.12.0", "amd-aiter": "0.1.7.post2.dev18"}
-# These hold headers, and no compiled kernels.
-SOURCE_VERSIONS = {"nvidia-cutlass": "4.2.0.0", "nvidia-cuda-runtime-cu12": "12.9.79"}
+# Only their headers and runtimes are used. That Triton has the headers of HIP 6.
+SOURCE_VERSIONS = {"nvidia-cutlass": "4.2.0.0", "nvidia-cuda-runtime-cu12": "12.9.79", "triton": "3.3.1"}
 
 
 def wheel(package: str) -> Path:

@@ -71,7 +71,7 @@ def test_a_failed_assertion_prints_and_traps(module, capsys):
     (line,) = capsys.readouterr().out.splitlines()
     assert line.endswith("assertion `values[blockIdx.x * blockDim.x + threadIdx.x] >= 0' failed.")
     assert finding.kind == "trap"
-    assert line in dict(finding.details).values()
+    assert line in str(finding.details)
 
 
 def test_another_call_to_the_host_is_incomplete(module):

@@ -105,6 +105,6 @@ def _hexadecimal(number: float, precision: int | None, *, keeps_point: bool) -> 
     fraction = fraction.rstrip("0").ljust(precision or 0, "0")
     if precision is not None and precision < len(fraction):
         rounded = round(int(whole + fraction, 16) / 16 ** (len(fraction) - precision))
-        whole, *rest = f"{rounded:0{precision + 1}x}"
-        fraction = "".join(rest)
+        digits = f"{rounded:0{precision + 1}x}"
+        whole, fraction = digits[0], digits[1:]
     return f"{whole}{'.' if fraction or keeps_point else ''}{fraction}p{exponent}"

@@ -12,7 +12,7 @@ from drywarp.emulator.ptx.alu.lower import lower
 from drywarp.emulator.ptx.operation import LANES, Bundle, Frame, Immediate, Operation, Register, Sink
 from tests.support.tools import tool
 
-HEADER = ".version 8.7 .target sm_90 .address_size 64"
+HEADER = ".version 8.7 .target sm_{} .address_size 64"
 ALL = 2**LANES - 1
 _HANDLER = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
 _ROWS = 80
@@ -60,11 +60,15 @@ def text_of(instruction):
     return f"{'.'.join([instruction.opcode, *instruction.suffixes])} {', '.join(map(written, instruction.operands))};"
 
 
-def assemble(instructions, folder):
+def assemble(instructions, folder, architecture=90):
     """What ptxas has against them."""
-    lines = [f"{HEADER} .entry forms() {{ {declarations(instructions)}", *map(text_of, instructions), "}"]
+    lines = [
+        f"{HEADER.format(architecture)} .entry forms() {{ {declarations(instructions)}",
+        *map(text_of, instructions),
+        "}",
+    ]
     (folder / "forms.ptx").write_text("\n".join(lines))
-    command = [tool("ptxas"), "-arch=sm_90", "forms.ptx", "-o", "forms.cubin"]
+    command = [tool("ptxas"), f"-arch=sm_{architecture}", "forms.ptx", "-o", "forms.cubin"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     errors = re.findall(r"line (\d+); (?:error|fatal) *: (.*)", done.stderr)
     return [f"{lines[int(line) - 1]} {error}" for line, error in errors] or [done.stderr] * bool(

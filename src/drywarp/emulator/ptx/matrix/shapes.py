@@ -79,7 +79,7 @@ def _tall(*depths: int) -> list[Shape]:
 _SQUARE: Final = [Shape(16, 16, 16), Shape(32, 8, 16), Shape(8, 32, 16)]
 _EITHER: Final = ("f32 f32", "f16 f16")
 # The types that A and B may each have, those of D and C, and the shapes of mma, of mma.sp and of wmma.
-_FAMILIES: Final = (
+_FAMILIES: Final[tuple[tuple[str, tuple[str, ...], list[Shape], list[Shape], list[Shape]], ...]] = (
     ("f16", _EITHER, [Shape(8, 8, 4), *_tall(8, 16)], _tall(16, 32), _SQUARE),
     ("f16", ("f32 f16",), [Shape(8, 8, 4)], [], _SQUARE),
     ("f16", ("f16 f32",), [], [], _SQUARE),
@@ -103,4 +103,6 @@ def _products() -> Iterator[Product]:
                 )
 
 
-PRODUCTS: Final = {(each.opcode, str(each.shape), *each[2:]): each for each in _products()}
+PRODUCTS: Final[dict[tuple[str, ...], Product]] = {
+    (each.opcode, str(each.shape), *each[2:]): each for each in _products()
+}

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from drywarp.emulator.ptx.alu.op import Listed, Op, integers
 from drywarp.emulator.symbolic.integers import bit_field, first_one_from_top, funnel_shift, ones, truth_table
-from drywarp.emulator.symbolic.packing import Packed
+from drywarp.emulator.symbolic.packing import Element, Packed
 from drywarp.emulator.symbolic.types import BOOL, I32, U8, U32, IntType
 from drywarp.emulator.symbolic.values import Bool, Int, first_of, minimum, select
 
@@ -102,7 +102,8 @@ def table_and_test(a: Int, b: Int, c: Int, table: Int, other: Bool, *, logic: st
 
 
 def _logic() -> Iterator[Op]:
-    for name, word in (("pred", BOOL), *integers("b", 16, 32, 64)):
+    words: dict[str, Element] = {"pred": BOOL, **dict(integers("b", 16, 32, 64))}
+    for name, word in words.items():
         yield Op(f"not.{name}", operator.invert, word, word)
         yield from (Op(f"{opcode}.{name}", function, word, word, word) for opcode, function in LOGIC.items())
     for name, word in integers("b", 16, 32, 64):
