@@ -17,6 +17,7 @@ from tests.support.tools import PIP_CUDA, tool
 
 HOME = FOLDER / "run"
 ROCM = HOME / "rocm"
+_HEADERS = "triton/backends/amd/include"
 OWN = Path(__file__).parent / "programs"
 PROGRAMS = Programs(HOME)
 GEMMS = ("bf16gemm/bf16gemm_outf32_tn_96x64_pf3", "bf16gemm/bf16gemm_outf32_tn_32x64_pf3")
@@ -30,13 +31,17 @@ def hip_6() -> list[str | Path]:
     if not ROCM.exists():
         packages = ("hip-runtime-amd=6.3.3", "rocm-device-libs")
         run(tool("micromamba"), "create", "--yes", "--prefix", ROCM, "--channel", "conda-forge", *packages)
+    if not (HOME / _HEADERS).exists():
+        with zipfile.ZipFile(wheel("triton")) as archive:
+            archive.extractall(HOME, [name for name in archive.namelist() if name.startswith(_HEADERS)])
     linking = (f"-L{ROCM}/lib", f"-Wl,--disable-new-dtags,-rpath,{ROCM}/lib,--allow-shlib-undefined")
-    options = ("-std=c++17", "-w", "-O2", "-D__HIP_PLATFORM_AMD__", f"-I{ROCM}/include", f"-I{SOURCES}")
+    options = ("-std=c++17", "-w", "-O2", "-D__HIP_PLATFORM_AMD__", f"-I{HOME / _HEADERS}", f"-I{SOURCES}")
     return [tool("clang++-22"), *options, *linking, "-lamdhip64"]
 
 
 def hip_6_device() -> list[str | Path]:
     headers = ("-nogpuinc", "-include", "__clang_hip_runtime_wrapper.h", "-include", "hip/hip_runtime.h")
+    headers += ("-D__AMDGCN_WAVEFRONT_SIZE=64",)  # which clang has since dropped
     libraries = f"--rocm-device-lib-path={ROCM}/lib/amdgcn/bitcode"
     return [*hip_6(), "-xhip", "--offload-arch=gfx942", "-gline-tables-only", libraries, *headers]
 
@@ -45,8 +50,7 @@ def rocprim() -> Run:
     if not (HOME / "usr").exists():
         run(tool("apt-get"), "download", "librocprim-dev", cwd=HOME)
         run("dpkg", "--extract", next(HOME.glob("librocprim-dev*.deb")), HOME)
-    # rocPRIM 5.3 takes the wave's size from a macro that clang has dropped.
-    options = (f"-I{HOME}/usr/include", "-D__AMDGCN_WAVEFRONT_SIZE=64")
+    options = (f"-I{HOME}/usr/include", "-Wno-missing-template-arg-list-after-template-kw")
     return Run(PROGRAMS.build("rocprim", hip_6_device(), *options, OWN / "rocprim.hip"), cwd=HOME)
 
 

@@ -1,5 +1,6 @@
 // rocPRIM's reduce, scan and sort, each compared with the standard library.
 #include <hip/hip_runtime.h>
+#define gcnArch major  // HIP 6 dropped that field, which rocPRIM 5.3 reads only to see if the chip is gfx908
 
 #include <algorithm>
 #include <cstring>
