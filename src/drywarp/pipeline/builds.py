@@ -12,7 +12,7 @@ from drywarp.build.cache.store import digest
 from drywarp.build.run import accept_outputs, build
 from drywarp.build.surroundings import Surroundings
 from drywarp.manifest.records import MANIFEST_NAME, TIMINGS_NAME
-from drywarp.pipeline.ownership import Ownership
+from drywarp.pipeline.ownership import Ownership, project_files
 from drywarp.pipeline.records import CheckRun, Observer, Settings
 from drywarp.pipeline.schedule import Scheduler
 from drywarp.plan.graph import superbuild_of
@@ -30,7 +30,7 @@ class Builds:
         root = checked.cookbook.manifest.root
         self._scheduler = Scheduler(checked.plan.needs, chosen.cores)
         self._index = FileIndex(root, [*(root / name for name in _OWN_FILES), *chosen.reports])
-        self._ownership = Ownership(checked.cookbook, self._index.inputs(root))
+        self._ownership = Ownership(checked.cookbook, project_files(checked.cookbook.manifest, self._index))
         self._steps_ran = False
 
     @property

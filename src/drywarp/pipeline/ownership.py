@@ -1,10 +1,12 @@
 """Which of the project's files are a unit's sources."""
 
 import functools
+import os
+import re
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
-from drywarp.build.cache.files import Files
+from drywarp.build.cache.files import FileIndex, Files
 from drywarp.manifest.records import Manifest
 from drywarp.pipeline.recipes import Cookbook
 from drywarp.plan.jobs import Role, Unit
@@ -40,6 +42,23 @@ class Ownership:
 
     def _matching(self, patterns: tuple[str, ...]) -> set[str]:
         return set(filter(matcher(patterns), self._kept))
+
+
+def project_files(manifest: Manifest, index: FileIndex) -> Files:
+    """Those in the manifest's folder, and those beyond it that some `paths` name with `../`."""
+    files = dict(index.inputs(manifest.root))
+    owners = (each for table in (manifest.components, manifest.checks) for each in table.values())
+    for pattern in {each for owner in owners for each in owner.paths or () if each.startswith("../")}:
+        plain = re.sub(r"[^/]*[*?\[\\].*", "", pattern)  # up to the first name with a wildcard
+        place = Path(os.path.normpath(manifest.root / plain))
+        found = index.inputs(place) if place.is_dir() else index.input(plain)
+        matches = matcher((pattern,))
+        files |= {path: each for path, each in found.items() if matches(path) and _is_beyond(manifest, path)}
+    return files
+
+
+def _is_beyond(manifest: Manifest, path: str) -> bool:
+    return not os.path.normpath(f"{manifest.root}/{path}").startswith(f"{manifest.root}/")
 
 
 def _patch_patterns(manifest: Manifest) -> Iterable[str]:

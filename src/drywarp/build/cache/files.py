@@ -55,6 +55,10 @@ class FileIndex:
         by_products = self._stored.by_products
         return {path: each for path, each in self._before[folder].items() if by_products.get(path) != each}
 
+    def input(self, path: str) -> Files:
+        """One file, without a look at the rest of its folder."""
+        return {path: digest} if (digest := self._digest(path)) else {}
+
     def close(self, *, steps_ran: bool) -> None:
         """Notes what the steps left in the tree, such as objects, so that it does not cause a rebuild."""
         by_products = dict(self._stored.by_products)
