@@ -158,6 +158,17 @@ def test_text_outside_the_marks_keeps_its_bytes(tmp_path, encoding, end):
     assert text.count("\n") == text.count(end)
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_marks_in_a_code_block_are_someone_s_example(tmp_path, end):
+    mine = end.join(
+        ["```x``` and", "````", "<!-- drywarp:begin -->", "```", "<!-- drywarp:end -->", "````", ""]
+    )
+    repo = generated(tmp_path, files={"AGENTS.md": mine.encode()})
+    page = (tmp_path / "AGENTS.md").read_bytes().decode()
+    assert (page.startswith(mine), "`drywarp check a`" in page) == (True, True)
+    assert repo.json("generate", "--check")["status"] == "passed"
+
+
 @pytest.mark.parametrize(
     ("files", "complaint"),
     [

@@ -14,9 +14,9 @@ lane.nightly = { events = "schedule", select = "all", sources = "%s" }
 GH = '#!/bin/sh\n[ "$2" = list ] && exec cat "$OPEN"\nprintf "%s\\n" "$@" > "$JOURNAL"\n'
 
 
-def nightly(tmp_path, sources, states):
+def nightly(tmp_path, sources, states, manifest=MANIFEST):
     upstream = Repository(tmp_path / "upstream", {"state": "good"})
-    repo = Repository(tmp_path / "repo", {"drywarp.toml": MANIFEST % (upstream.root, sources)})
+    repo = Repository(tmp_path / "repo", {"drywarp.toml": manifest % (upstream.root, sources)})
     env = {
         "XDG_CACHE_HOME": str(tmp_path / "cache"),
         "JOURNAL": str(tmp_path / "gh"),
@@ -47,6 +47,13 @@ def test_a_bump_becomes_a_pull_request_that_keeps_other_people_s_commits(tmp_pat
     (tmp_path / "open").write_text("7")
     assert run.run("propose").result("propose") == "success"
     assert repo.git("rev-parse", branch) == mended
+
+
+def test_a_manifest_with_only_sources_has_no_skills_to_commit_and_still_bumps(tmp_path):
+    manifest = "\n".join(line for line in MANIFEST.splitlines() if not line.startswith("component"))
+    run, [commit] = nightly(tmp_path, "bump", ["good too"], manifest)
+    assert run.run("bump", "propose").result("bump") == "success"
+    assert f"Bump up to {commit[:12]}" in (tmp_path / "gh").read_text()
 
 
 @pytest.mark.parametrize(

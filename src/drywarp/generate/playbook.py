@@ -178,8 +178,6 @@ def _facts(manifest: Manifest, entries: Entries, entry: Entry, pins: Mapping[str
                 f": {_codes(settings)}." if settings else "."
             )
     if entry.role is Role.CHECK and (check := manifest.checks[entry.name]).advisory:
-        until, ticket = (
-            f" until {check.until}" if check.until else "",
-            f" ({code(check.ticket)})" if check.ticket else "",
-        )
+        until = f" until {check.until}" if check.until else ""
+        ticket = f" ({code(check.ticket)})" if check.ticket else ""
         yield f"It is advisory{until}{ticket}: its errors show as warnings."

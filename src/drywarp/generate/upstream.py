@@ -21,7 +21,7 @@ drywarp source bump ${SOURCE:+"$SOURCE"} --commit --pr-body "$RUNNER_TEMP/bump/b
 _PACK: Final = """\
 if [ "$(git rev-parse HEAD)" != "$GITHUB_SHA" ]; then
   drywarp generate # the playbook names each pin
-  git add --update -- "$SKILLS"
+  git ls-files -z -- "$SKILLS" | git update-index -z --remove --stdin
   git commit --quiet --amend --no-edit
   git bundle create "$RUNNER_TEMP/bump/commit.bundle" "$GITHUB_SHA..HEAD"
 fi

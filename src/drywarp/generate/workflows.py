@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Final
 
 import yaml
+from msgspec.structs import replace
 
 from drywarp.generate.files import is_generated
 from drywarp.generate.lanes import lane_workflow
@@ -39,12 +40,10 @@ def make_kit(manifest: Manifest, top: Path, *, checking: bool) -> Kit:
         raise DrywarpError(f"a workflow cannot name the folder {folder!r}", hint="rename it")
     kit = Kit(manifest=manifest, pins=action_pins(manifest), requirement="", folder=folder)
     # Another way of installing drywarp makes no workflow stale.
-    kept, installed = (
-        next(filter(None, map(_requirement_in, own_workflows(kit, top))), None),
-        installed_requirement(),
-    )
+    kept = next(filter(None, map(_requirement_in, own_workflows(kit, top))), None)
+    installed = installed_requirement()
     requirement = manifest.ci.drywarp or ((kept or installed) if checking else (installed or kept))
-    return Kit(manifest=manifest, pins=kit.pins, requirement=requirement or FROM_VARIABLE, folder=folder)
+    return replace(kit, requirement=requirement or FROM_VARIABLE)
 
 
 def own_workflows(kit: Kit, top: Path) -> Iterator[Path]:
@@ -145,4 +144,5 @@ def _requirement_in(path: Path) -> str | None:
 
 
 def _folders_in(path: Path) -> set[str]:
-    return {each.strip("'\r") for each in re.findall(r"working-directory: (.*)", read_text(path))} or {"."}
+    scalars = re.findall(r"working-directory: ([^\r\n]*)", read_text(path))
+    return {each[1:-1].replace("''", "'") if each.startswith("'") else each for each in scalars} or {"."}
