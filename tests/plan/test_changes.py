@@ -72,11 +72,19 @@ def test_pushes(repo):
     assert (pushed(before=second)["lane"], listed(pushed(before=second), "components")) == ("main", {"c"})
     assert_everything(pushed(before="0" * 40, created=True), "new branch")
     assert_everything(pushed(before=second, forced=True), "force push")
+    assert_everything(pushed(after=second), "names no base")
+    assert pushed(after=second)["lane"] == "main"
     assert pushed("refs/tags/v1", before="0" * 40)["lane"] == "release"
-    repo.git(
-        "reset", "-q", "--hard", first
-    )  # which undoes the change to a, and the merge base would hide that
+    # This undoes the change to a, and the merge base would hide that.
+    repo.git("reset", "-q", "--hard", first)
     assert_everything(pushed(before=second), "force push")
+
+
+def test_a_checkout_that_lacks_what_was_pushed_or_queued_selects_everything(repo):
+    base, head = repo.git("rev-parse", "HEAD"), repo.branch({"c/x": "1"})
+    repo.git("switch", "-q", "main")
+    for event in ({"before": base, "after": head}, {"merge_group": {"base_sha": base, "head_sha": head}}):
+        assert_everything(repo.plan("--event", repo.event(event)), "does not hold")
 
 
 def test_a_pull_request_is_its_own_commits_whatever_the_base_gained(repo):
@@ -203,3 +211,61 @@ def test_a_moved_pin_or_an_edited_patch_selects_what_builds_from_it(tmp_path, fi
     repo = Repository(tmp_path, {"drywarp.toml": SOURCES, "patches/xla/fix.diff": "", **start})
     repo.branch(files)
     assert job_ids(repo.plan("--base", "main")) == jobs
+
+
+VENDORED = """
+target.cpu.backend = "cpu"
+source.up = { git = "x", patches = "%s" }
+component.vendor = { paths = %s, steps.run = "true" }
+component.reader = { paths = "vendor/*/include/**", steps.run = "true" }
+component.patched = { paths = "other/**", source = "up", steps.run = "true" }
+component.other = { paths = "other/**", steps.run = "true" }
+"""
+
+
+@pytest.mark.parametrize("mode", ["160000", "120000"], ids=["submodule", "link"])
+@pytest.mark.parametrize(
+    ("patches", "paths", "selected"),
+    [
+        ("patches", '"vendor/**"', {"vendor", "reader"}),
+        ("patches", '"vendor/ck/**"', {"vendor", "reader"}),
+        ("vendor/ck/patches", '"vendor/ck/"', {"vendor", "reader", "patched"}),
+        ("patches", '"vendor/ck/src/**"', {"vendor", "reader", "patched", "other"}),
+    ],
+)
+def test_a_moved_submodule_stands_for_every_file_in_it(tmp_path, mode, patches, paths, selected):
+    repo = Repository(tmp_path / "repo", {"drywarp.toml": VENDORED % (patches, paths), "other/x": ""})
+    (repo.root / "vendor/ck").mkdir(parents=True)
+    commits = []
+    for name in ("drywarp.toml", "other/x"):
+        repo.git("update-index", "--add", "--cacheinfo", mode, repo.git("rev-parse", f":{name}"), "vendor/ck")
+        repo.git("commit", "-q", "-m", "Move it")
+        commits.append(repo.git("rev-parse", "HEAD"))
+    plan = repo.plan("--event", repo.event({"before": commits[0]}))
+    assert (listed(plan, "components"), plan["findings"]) == (selected, [])
+
+
+@pytest.mark.parametrize("pattern", ["../shared/**", "../shared/state", "../*/st*"])
+def test_check_reuses_nothing_after_a_change_beyond_the_manifest_s_folder(tmp_path, pattern):
+    manifest = f"""
+    target.cpu.backend = "cpu"
+    component.a = {{ paths = ["test.sh", "{pattern}"], steps.run = "bash test.sh" }}
+    """
+    files = {"gpu/drywarp.toml": manifest, "gpu/test.sh": "grep good ../shared/state", "shared/state": "good"}
+    repo, project = Repository(tmp_path, files), Repository(tmp_path / "gpu")
+    assert project.json("check")["status"] == "passed"
+    assert project.json("check")["jobs"][0]["builds"][0]["reused"]
+    repo.write({"shared/state": "bad"})
+    assert project.json("check", "--base", "main")["status"] == "failed"
+
+
+def test_a_check_and_a_component_of_one_name_each_have_their_own_reason(repo):
+    repo.commit({"drywarp.toml": MANIFEST + 'check.c = { labels = "more", steps.run = "true" }'})
+    repo.branch({"a/x.cpp": "1"})
+    assert repo.plan("--base", "main", "--why", "c")["why"] == [
+        "c is skipped on cpu, slow:",
+        "  none of its paths changed",
+        "check:c is skipped:",
+        '  no label "more" is set',
+    ]
+    assert repo.plan("--base", "main", "--why", "check:c")["why"][0] == "check:c is skipped:"

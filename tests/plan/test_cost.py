@@ -61,7 +61,6 @@ def test_check_records_whole_runs_and_a_fresh_clone_gets_them(tmp_path):
     )
     repo = Repository(tmp_path / "repo", {"drywarp.toml": manifest})
     repo.json("check")
-    assert repo.git("status", "--porcelain") == ""
     repo.json("check", "--save-timings")  # in which a is reused, and takes no time
     saved = json.loads((repo.root / "drywarp.timings.json").read_text())
     assert (saved["version"], list(saved["seconds"])) == (1, ["a on cpu"])
@@ -71,12 +70,27 @@ def test_check_records_whole_runs_and_a_fresh_clone_gets_them(tmp_path):
     assert [run["estimated"] for run in Repository(tmp_path / "clone").plan()["runs"]] == [False, True]
 
 
+def test_a_plain_check_adds_the_times_that_the_file_lacks_and_changes_none(repo):
+    def kept(*arguments, **env):
+        repo.json("check", "rand", "--rebuild", *arguments, env=env)
+        return json.loads((repo.root / "drywarp.timings.json").read_text())["seconds"]
+
+    repo.commit({"drywarp.timings.json": timings({"core": 5})})
+    assert list(kept(GITHUB_ACTIONS="true")) == ["core on gfx942"]
+    first = kept()
+    assert (first["core on gfx942"], "rand on gfx942" in first) == ({"steps": 300}, True)
+    assert kept() == first
+    assert kept("--save-timings")["core on gfx942"]["steps"] < 300
+
+
 @pytest.mark.parametrize("text", ["{", '{"version": 2}', '{"version": 1, "seconds": {"a": {"steps": -1}}}'])
 def test_bad_timings_are_an_error_and_stay(repo, text):
     repo.write({"drywarp.timings.json": text})
     for command in (["plan"], ["check", "--save-timings"]):
         with pytest.raises(DrywarpError, match=r"drywarp\.timings\.json"):
             repo.run(*command)
+    checked = repo.json("check", "core")
+    assert (checked["status"], "not kept" in checked["notes"][0]) == ("passed", True)
     assert (repo.root / "drywarp.timings.json").read_text() == text
 
 
@@ -126,3 +140,6 @@ def test_compare_replays_history_under_both_manifests(repo):
     assert "- no change on a typical pull request" in repo.run("plan", "--compare", "main").stdout
     with pytest.raises(DrywarpError, match="no commit"):
         repo.plan("--compare", "absent")
+    for option in ("--lane", "--target"):
+        with pytest.raises(DrywarpError, match=r'unknown .* "typo"'):
+            repo.plan("--compare", "main", option, "typo")

@@ -1,10 +1,11 @@
 import os
 import random
 import subprocess
+from pathlib import PurePosixPath
 
 import pytest
 
-from drywarp.plan.patterns import PathIndex, ref_pattern
+from drywarp.plan.patterns import PathIndex, reaches_into, ref_pattern
 
 NAMES = ["a", "ab", "a.md", "b.cu", "docs", "é 测", "a\nb", "a.md\n", "#a", "[a]"]
 PIECES = ["a", "ab", "*", "**", "*.md", "*.cu", "docs", "a*", "?b", "[ab]", "é 测", r"\#a", r"\[a]"]
@@ -40,6 +41,8 @@ def test_patterns_match_what_git_matches(tmp_path):
             assert set(expected) - set(undone) <= set(found) <= set(expected), patterns
         else:
             assert found == expected, patterns
+        for folder in {str(folder) for path in found for folder in PurePosixPath(path).parents[:-1]}:
+            assert reaches_into(patterns, folder), (patterns, folder)
         matched += bool(expected)
     assert matched > 200
 

@@ -14,6 +14,8 @@ Describe your change here, in as many words as it takes.
 BODY = "## Summary\r\nTile the GEMM by 32, which fixes #12.\r\n\r\nTesting:\r\n---\r\n### On gfx942\r\nctest"
 AGENTS = """See [the guide](docs/guide.md#top), `src/gemm.hip:3`, `origin/main` and `numpy.ndarray`.
 
+Include `hip/hip_runtime.h` in `path/to/kernel.hip`, as `example.com/gpu/guide.html` says.
+
     bash tools/go.sh build/x.log
 """
 FILES = {
@@ -66,10 +68,13 @@ CASES = {
     "a test only removed": (["tests"], {"src/contest.cuh": "", "tests/gemm.cpp": None}, {}),
     "a sample in the docs": ([], {"docs/sample.cu": ""}, {}),
     "a new note": (["todo"], {"src/gemm.hip": "// TODO: an old one\nint x;  // TODO tune\n", **TESTED}, {}),
+    "a note with a comma": (["todo"], {"tests/a.cu": "// TODO, tune\n"}, {}),
     "a name, not a note": ([], {"tests/a.py": "TODO = 1\nrules = {Rule.TODO: 2}\n"}, {}),
     "a moved note": ([], {"src/gemm.hip": "", "src/b.hip": "  // TODO: an old one\n", **TESTED}, {}),
     "a lost link": (["agents-paths"], {"docs/guide.md": None}, {}),
     "a lost span": (["agents-paths"], {"src/gemm.hip": None}, {}),
+    "a path that never was": (["agents-paths"], {"AGENTS.md": "`scripts/go.sh`"}, {}),
+    "a lost header": (["agents-paths"], {"AGENTS.md": "`src/gemm.h`"}, {}),
     "a lost script": (["agents-paths"], {"tools/go.sh": None}, {}),
     "proposals overlap": (["proposals"], {"openspec/changes/split/specs/gemm/spec.md": ""}, {}),
     "proposals apart": ([], {"openspec/changes/split/specs/fft/spec.md": ""}, {}),

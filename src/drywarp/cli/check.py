@@ -13,7 +13,7 @@ from drywarp.cli.output import Output, output_options, shard_option
 from drywarp.cli.progress import Progress
 from drywarp.cli.selection import change_options, scope_options
 from drywarp.manifest.load import load_manifest
-from drywarp.manifest.records import TIMINGS_NAME, LaneSources
+from drywarp.manifest.records import TIMINGS_NAME, LaneSources, Manifest
 from drywarp.manifest.values import parse_duration
 from drywarp.pipeline.check import holding, run_check
 from drywarp.pipeline.durations import measured
@@ -23,10 +23,11 @@ from drywarp.pipeline.verdict import Verdict, reach_verdict
 from drywarp.plan import timings
 from drywarp.plan.review import advisory_notes, request_notes
 from drywarp.plan.select import Request, make_plan
-from drywarp.report import markdown
+from drywarp.report import github, markdown
 from drywarp.report.terminal import coverage_sentence, table, tally
 from drywarp.results.outcome import Status
 from drywarp.system.cores import usable_cores
+from drywarp.system.errors import DrywarpError
 from drywarp.system.shard import Shard
 from drywarp.system.text import counted
 
@@ -77,7 +78,7 @@ def selection_options(command: Callable[..., int]) -> Callable[..., int]:
 @shard_option
 @click.option("--save-build", type=_FILE, help="Write the outputs to this file, for another job.")
 @click.option("--use-build", type=_FILE, help="Take what the job needs from such a file.")
-@click.option("--save-timings", is_flag=True, help=f"Keep how long things took in {TIMINGS_NAME}.")
+@click.option("--save-timings", is_flag=True, help=f"Also replace the times that {TIMINGS_NAME} has.")
 @click.option(
     "--from", "resume_from", metavar="STEP", help="Resume what failed at this step: its number or name."
 )
@@ -147,13 +148,26 @@ def command(
     )
     with Progress() as progress, holding(manifest, progress):
         checked = run_check(manifest, plan, chosen, progress)
-        timings.record(manifest, took := measured(checked), save=save_timings)
+        timings.record(manifest, took := measured(checked))
+        unkept = _keep_timings(manifest, replacing=save_timings)
     checks = {name for job in plan.jobs for name in job.checks}
-    notes = [*request_notes(manifest, request), *advisory_notes(manifest, checks)]
+    notes = [*request_notes(manifest, request), *advisory_notes(manifest, checks), *unkept]
     further = {"shard": str(shard), "timings": took, "notes": notes}
     return show(
         output, checked, reach_verdict(checked, output.judge), further, [f"note: {each}" for each in notes]
     )
+
+
+def _keep_timings(manifest: Manifest, *, replacing: bool) -> list[str]:
+    """Returns notes, since a file of timings is no reason to lose a verdict."""
+    try:
+        if replacing or not github.on_actions():  # there, the reports carry them to `collect`
+            timings.keep(manifest, replacing=replacing)
+    except (DrywarpError, OSError) as error:
+        if replacing:
+            raise
+        return [f"the timings were not kept: {error}"]
+    return []
 
 
 def report_files(output: Output) -> tuple[Path, ...]:

@@ -32,9 +32,8 @@ def show_comparison(output: Output, comparison: Comparison) -> int:
     if github.on_actions():
         github.write_summary(Outcome(), _subject(comparison), lines)
     output.write_json(Outcome(), further)
-    click.echo(
-        "\n".join(map(github.inert, lines)).encode()
-    )  # with no verdict after it, so that it can be pasted
+    # With no verdict after it, so that it can be pasted.
+    click.echo("\n".join(map(github.inert, lines)).encode())
     return 0
 
 

@@ -109,14 +109,13 @@ def _outputs(manifest: Manifest, request: Request, plan: Plan, runs: Sequence[Co
 def _rows(plan: Plan, runs: Sequence[CostedRun]) -> Iterator[tuple[CostedRun, str]]:
     jobs = {job.id: job for job in plan.jobs}
     for run in runs:
-        if job := jobs.get(run.job):
-            first = plan.causes[min(job.units, key=lambda unit: plan.causes[unit].through is not None)].reason
-            yield (
-                run,
-                (f"{', '.join(run.only)}: " if run.job.partition("/")[0] not in run.only[:1] else "") + first,
-            )
-        else:
-            yield run, f"{', '.join(run.only)}: a check needs it"
+        job, members = jobs.get(run.job), ", ".join(run.only)
+        if job is None:
+            yield run, f"{members}: a check needs it"
+            continue
+        direct = min((plan.causes[unit] for unit in job.units), key=lambda cause: cause.through is not None)
+        named_after_member = run.job.partition("/")[0] == run.only[0]
+        yield run, direct.reason if named_after_member else f"{members}: {direct.reason}"
 
 
 def _runner(labels: Sequence[str], *, gpu: bool) -> str:
@@ -137,7 +136,7 @@ def _lines(plan: Plan, runs: Sequence[CostedRun], cost: Cost, notes: Sequence[st
         classes.append(("critical path", f"{cost.critical_path} min", " -> ".join(path)))
     yield from ("", *table(classes)) if classes else ()
     if cost.estimated:
-        yield "~ marks an estimate; `drywarp check --save-timings` keeps what was measured"
+        yield "~ marks an estimate; `drywarp check` measures what it runs"
     yield from (f"note: {note}" for note in notes)
 
 

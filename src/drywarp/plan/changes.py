@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import Final
 
 import msgspec
 
@@ -13,6 +14,9 @@ from drywarp.manifest.records import MANIFEST_NAME, STATE_FOLDER
 from drywarp.plan.event import Event
 from drywarp.system.errors import MissingToolError
 from drywarp.system.git import Git, Settings, complaint
+
+_SUBMODULE: Final = "160000"  # git's modes
+_SYMLINK: Final = "120000"
 
 
 class Unknown(msgspec.Struct, frozen=True):
@@ -30,6 +34,7 @@ class Changes(msgspec.Struct, frozen=True, kw_only=True):
     paths: tuple[str, ...]
     added: frozenset[str] = frozenset()
     deleted: frozenset[str] = frozenset()
+    folders: tuple[str, ...] = ()  # submodules and links to folders: any file below one may have changed
 
     def before(self, path: str) -> list[bytes | None]:
         return [file_at(self.git, base, path) for base in self.bases]
@@ -70,6 +75,12 @@ def tracked_files(git: Git) -> list[str] | None:
     return listed.split("\0")[:-1] if listed else None
 
 
+def tracked_folders(git: Git) -> list[str]:
+    """Submodules and links to folders, which git lists without their files."""
+    entries = (each.partition("\t") for each in (answer(git, "ls-files", "-z", "--stage") or "").split("\0"))
+    return [path for about, _, path in entries if _is_folder(git, path, about.partition(" ")[0])]
+
+
 def changes_since(root: Path, base: str, own_files: Collection[Path] = ()) -> Changes | Unknown:
     """From the merge base to the working tree. `own_files` are reports that the command itself writes."""
     git = repository(root)
@@ -93,7 +104,7 @@ def changes_of(root: Path, event: Event) -> Changes | Unknown:
         return Unknown(event.no_base)
     git, base = repository(root), event.base
     parents = (answer(git, "rev-parse", "HEAD^@") or "").split()
-    if len(parents) == 2 and parents[1] == event.head:
+    if event.pull_request and len(parents) == 2 and parents[1] == event.head:
         base = parents[0]  # GitHub's trial merge, whose base may be newer than the event's
     bases = _merge_bases(git, base)
     if isinstance(bases, Unknown):
@@ -105,27 +116,33 @@ def changes_of(root: Path, event: Event) -> Changes | Unknown:
         return changes
     head = git.commit_id(event.head)
     held = answer(git, "merge-base", "--is-ancestor", head, "HEAD") is not None if head else changes.paths
-    return changes if held else Unknown("the checkout does not hold the pull request's head")
+    return changes if held else Unknown("the checkout does not hold the event's head commit")
 
 
 def compare(git: Git, bases: Sequence[str], head: str | None) -> Changes | Unknown:
     folder = answer(git, "rev-parse", "--show-prefix") or ""
-    options = ("--name-status", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
-    statuses: dict[str, str] = {}
+    options = ("--raw", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
+    records: dict[str, str] = {}  # such as ":100644 100644 4be9a1c 0c2f7d3 M"
     for base in bases:
         done = git.attempt("diff", *options, base, *([head] if head else []), "--")
         if done.returncode:
             return Unknown(f"git diff failed: {complaint(done)}")
         fields = os.fsdecode(done.stdout).split("\0")[:-1]
-        statuses |= zip((_relative(path, folder) for path in fields[1::2]), fields[::2], strict=True)
+        paths = [_relative(path, folder) for path in fields[1::2]] if folder else fields[1::2]
+        records |= zip(paths, fields[::2], strict=True)
     return Changes(
         git=git,
         bases=tuple(bases),
         head=head,
-        paths=tuple(statuses),
-        added=frozenset(path for path, status in statuses.items() if status == "A"),
-        deleted=frozenset(path for path, status in statuses.items() if status == "D"),
+        paths=tuple(records),
+        added=frozenset(path for path, record in records.items() if record[-1] == "A"),
+        deleted=frozenset(path for path, record in records.items() if record[-1] == "D"),
+        folders=tuple(path for path, record in records.items() if _is_folder(git, path, record[:14])),
     )
+
+
+def _is_folder(git: Git, path: str, modes: str) -> bool:
+    return _SUBMODULE in modes or (_SYMLINK in modes and (git.folder / path).is_dir())
 
 
 def _merge_bases(git: Git, base: str) -> list[str] | Unknown:

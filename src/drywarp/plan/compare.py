@@ -16,7 +16,7 @@ from drywarp.plan.impact import impact_of
 from drywarp.plan.jobs import Plan, Role, Unit
 from drywarp.plan.matrices import Stage
 from drywarp.plan.runs import spread
-from drywarp.plan.select import Request, make_plan
+from drywarp.plan.select import Request, make_plan, require_known
 from drywarp.plan.situation import events_of
 from drywarp.plan.timings import Estimator, Timings
 from drywarp.system.errors import DrywarpError
@@ -64,6 +64,9 @@ def compare_manifests(
     manifest: Manifest, ref: str, count: int, request: Request, timings: Timings
 ) -> Comparison:
     old = _manifest_at(manifest, ref)
+    both = [manifest, old] if old else [manifest]
+    require_known("lane", filter(None, [request.lane]), {name for each in both for name in each.lanes})
+    require_known("target", request.targets, {name for each in both for name in each.targets})
     pull_lanes = (
         name for name, lane in manifest.lanes.items() if "pull_request" in events_of(manifest, lane)
     )

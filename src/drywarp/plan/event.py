@@ -3,11 +3,14 @@
 import json
 import os
 from pathlib import Path
+from typing import Final
 
 import msgspec
 
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import read_text
+
+_NO_BASE: Final = "the event names no base"
 
 
 class PullRequest(msgspec.Struct, frozen=True, kw_only=True):
@@ -21,7 +24,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     base: str | None = None  # what to compare with
     no_base: str = ""  # or why there is nothing
-    head: str | None = None  # of a pull request
+    head: str | None = None  # what the checkout must hold
     branch: str | None = None
     tag: str | None = None
     labels: tuple[str, ...] = ()
@@ -49,6 +52,7 @@ class _Pull(msgspec.Struct):
 
 class _Group(msgspec.Struct):
     base_sha: str | None = None
+    head_sha: str | None = None
 
 
 class _Payload(msgspec.Struct):
@@ -56,9 +60,11 @@ class _Payload(msgspec.Struct):
     merge_group: _Group | None = None
     ref: str | None = None
     before: str | None = None
+    after: str | None = None
     created: bool = False
     forced: bool = False
     schedule: str | None = None
+    release: object = None
 
 
 def read_event(path: Path | None = None) -> Event | None:
@@ -73,9 +79,9 @@ def read_event(path: Path | None = None) -> Event | None:
         raise DrywarpError(f"{file} is not a GitHub event: {error}", hint=hint) from error
     if payload.pull_request:
         return _pull_request(name or "pull_request", payload.pull_request)
-    if payload.merge_group:  # a queue's own branch is made up, so no rule about branches applies
-        return Event(name="merge_group", base=payload.merge_group.base_sha, no_base="the event names no base")
-    name = name or ("push" if payload.before else "schedule" if payload.schedule else "workflow_dispatch")
+    if group := payload.merge_group:  # a queue's own branch is made up, so no rule about branches applies
+        return Event(name="merge_group", base=group.base_sha, no_base=_NO_BASE, head=group.head_sha)
+    name = name or _guessed_name(payload)
     ref = payload.ref or os.environ.get("GITHUB_REF", "")
     tag = ref.removeprefix("refs/tags/") if ref.startswith("refs/tags/") else None
     no_base = _against_before(name, payload, tag)
@@ -83,9 +89,17 @@ def read_event(path: Path | None = None) -> Event | None:
         name=name,
         base=None if no_base else payload.before,
         no_base=no_base,
+        head=payload.after,
         branch=None if tag else ref.removeprefix("refs/heads/") or None,
         tag=tag,
     )
+
+
+def _guessed_name(payload: _Payload) -> str:
+    """The file does not hold its event's name."""
+    if payload.before is not None or payload.after is not None:
+        return "push"
+    return "schedule" if payload.schedule else "release" if payload.release else "workflow_dispatch"
 
 
 def _pull_request(name: str, pull: _Pull) -> Event:
@@ -93,7 +107,7 @@ def _pull_request(name: str, pull: _Pull) -> Event:
     return Event(
         name=name,
         base=base.sha or (base.ref and f"origin/{base.ref}"),
-        no_base="the event names no base",
+        no_base=_NO_BASE,
         head=head.sha,
         branch=head.ref,
         labels=tuple(label.name for label in pull.labels or ()),
@@ -108,6 +122,8 @@ def _against_before(name: str, payload: _Payload, tag: str | None) -> str:
         return f"a {name} run has no base"
     if tag:
         return "a tag has no base"
-    if payload.created or not (payload.before or "").strip("0"):
+    if not payload.before:
+        return _NO_BASE
+    if payload.created or not payload.before.strip("0"):
         return "this is the first push of a new branch"
     return "this is a force push" if payload.forced else ""

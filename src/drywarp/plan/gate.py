@@ -70,9 +70,8 @@ def judge(folder: Path, needs: Mapping[str, Needed]) -> tuple[Outcome, list[Judg
     if planning != "success":
         return _bad_result(PLAN_JOB, planning), []
     if reports is None:
-        return incomplete(
-            f"there is no {PLAN_FILE} that passed in {folder}, so no job can be accounted for"
-        ), []
+        reason = f"there is no {PLAN_FILE} that passed in {folder}, so no job can be accounted for"
+        return incomplete(reason), []
     outcomes = [_of_run(run, report) for run, report in reports if not run.advisory]
     outcomes += _of_matrices({run.matrix for run, _ in reports if not run.advisory}, needs)
     return merge(outcomes), [_judged(run, report) for run, report in reports]
@@ -103,9 +102,8 @@ def _of_run(run: Run, report: Report | None) -> Outcome:
 
 def _judged(run: Run, report: Report | None) -> Judged:
     statuses = [report.status if report else None]
-    if report and run.job.startswith(
-        CHECK_PREFIX
-    ):  # an advisory check's failure shows only in its job's status
+    # An advisory check's failure shows only in its job's status.
+    if report and run.job.startswith(CHECK_PREFIX):
         statuses.append(report.jobs[0].status)
     status = next((each for each in statuses if each is not Status.PASSED), Status.PASSED)
     reason = "" if status is Status.PASSED else _first_problem(report)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
-from itertools import chain
 
 from drywarp.manifest.records import Backend, Manifest
 from drywarp.plan.jobs import Role, Unit
@@ -22,13 +21,16 @@ def profiles_on(manifest: Manifest, component: str, target: str) -> tuple[str | 
 
 def provider(manifest: Manifest, needed: str, user: Unit) -> Unit | None:
     """The build of `needed` that serves `user`: for its target if there is one, or else as a host tool."""
+    if user.target and (build := _build_for(manifest, needed, user.target, user.profile)):
+        return build
     hosts = (name for name, target in manifest.targets.items() if target.backend is Backend.CPU)
-    for target in filter(None, chain([user.target], hosts)):
-        if profiles := profiles_on(manifest, needed, target):
-            return Unit(
-                Role.COMPONENT, needed, target, user.profile if user.profile in profiles else profiles[0]
-            )
-    return None
+    return next(filter(None, (_build_for(manifest, needed, host, user.profile) for host in hosts)), None)
+
+
+def _build_for(manifest: Manifest, name: str, target: str, preferred: str | None) -> Unit | None:
+    if not (profiles := profiles_on(manifest, name, target)):
+        return None
+    return Unit(Role.COMPONENT, name, target, preferred if preferred in profiles else profiles[0])
 
 
 def all_providers(manifest: Manifest) -> Providers:

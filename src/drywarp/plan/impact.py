@@ -7,9 +7,9 @@ from typing import Final
 
 import msgspec
 
-from drywarp.manifest.records import MANIFEST_NAME, TIMINGS_NAME, Manifest
+from drywarp.manifest.records import MANIFEST_NAME, TIMINGS_NAME, Check, Component, Manifest
 from drywarp.plan.changes import Changes, Unknown
-from drywarp.plan.patterns import PathIndex, matcher
+from drywarp.plan.patterns import PathIndex, matcher, reaches_into
 from drywarp.plan.pins import source_files
 from drywarp.results.baseline import BASELINE_NAME
 from drywarp.system.text import counted, some
@@ -37,13 +37,13 @@ def impact_of(manifest: Manifest, changes: Changes | Unknown) -> Impact:
         return Impact(everything=_changed(decisive))
     of_sources = list(source_files(manifest, changes))
     ignored = {TIMINGS_NAME, *PathIndex(changes.paths).matching(manifest.plan.ignore)}
-    skills = re.escape(posixpath.normpath(manifest.ci.skills))
-    playbook = re.compile(rf"{skills}/(?:build|check)-[^/]*/(?:SKILL\.md|flow\.mmd)").fullmatch
-    kept = PathIndex(path for path in changes.paths if not (path in ignored or playbook(path)))
+    ignored.update(filter(_playbook(manifest).fullmatch, changes.paths))
+    kept = PathIndex(path for path in changes.paths if path not in ignored)
+    folders = [folder for folder in changes.folders if folder not in ignored]
     owned = {name: _owned(kept, each.paths) for name, each in manifest.components.items() if each.paths}
-    through_sources = {file.path for file in of_sources}
+    through_sources = {file.path for file in of_sources}.difference(folders)  # those may hold more
     ordinary = [path for path in kept.paths if path not in through_sources]
-    claimed = set().union(*owned.values())
+    claimed = set().union(*owned.values(), (each for each in folders if _owns_all(manifest, each)))
     # Only a component can own a file. A linter's `**/*.cpp` must not keep a new folder from being built.
     unowned = [path for path in ordinary if path not in claimed]
     pathless = [name for name, each in manifest.components.items() if each.paths is None]
@@ -53,14 +53,34 @@ def impact_of(manifest: Manifest, changes: Changes | Unknown) -> Impact:
     sources = {name: file.reason for file in reversed(of_sources) for name in file.sources}
     claim = unowned and f"{_changed(unowned)}, which only {some(pathless)} claims, by having no `paths`"
     return Impact(
-        components={name: _changed(paths) for name, paths in owned.items() if paths},
-        checks={name: _changed(paths) for name, paths in checked.items() if paths},
+        components=_reasons(manifest.components, owned, folders),
+        checks=_reasons(manifest.checks, checked, folders),
         sources=sources,
         ordinary=_changed(ordinary) if ordinary else None,
         anything=_changed(ordinary) if ordinary else next(iter(sources.values()), None),
         nothing="only ignored files changed" if changes.paths else "nothing changed",
         notes=(*([claim] if claim and owned else []), *_unbuilt(manifest, sources)),
     )
+
+
+def _playbook(manifest: Manifest) -> re.Pattern[str]:
+    skills = re.escape(posixpath.normpath(manifest.ci.skills))
+    return re.compile(rf"{skills}/(?:build|check)-[^/]*/(?:SKILL\.md|flow\.mmd)")
+
+
+def _owns_all(manifest: Manifest, folder: str) -> bool:
+    any_file = PathIndex([f"{folder}/\0"])
+    return any(_owned(any_file, each.paths) for each in manifest.components.values() if each.paths)
+
+
+def _reasons(
+    owners: Mapping[str, Component | Check], matched: Mapping[str, list[str]], folders: Sequence[str]
+) -> dict[str, str]:
+    reasons = {}
+    for name, paths in matched.items():
+        if touched := paths or [each for each in folders if reaches_into(owners[name].paths or (), each)]:
+            reasons[name] = _changed(touched)
+    return reasons
 
 
 def _unbuilt(manifest: Manifest, moved: Mapping[str, str]) -> Iterator[str]:

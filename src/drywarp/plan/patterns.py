@@ -4,6 +4,7 @@ import bisect
 import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from itertools import accumulate
 from typing import Final
 
@@ -11,7 +12,9 @@ from drywarp.manifest.records import MANIFEST_NAME
 from drywarp.system.errors import DrywarpError
 
 _WILD: Final = re.compile(r"[*?]|[\[\\].*", re.DOTALL)  # nothing after a class or an escape is relied on
+# The usual patterns, which need no regular expression.
 _WHOLE_FOLDER: Final = re.compile(r"(?:\.?/)?([\w.+-]+(?:/[\w.+-]+)*)/\*\*")
+_NAME: Final = re.compile(r"(?:\*\*/)?(\*?)([\w.+-]+)")
 
 
 @functools.cache
@@ -39,6 +42,24 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     return matches
 
 
+def reaches_into(patterns: Iterable[str], folder: str) -> bool:
+    """Whether one of them can match below a folder whose files are not known, such as a submodule."""
+
+    def reaches(pattern: str) -> bool:
+        text = _rooted(pattern).strip().rstrip("/")
+        parts = text.lstrip("/").split("/") if "/" in text else ["**"]
+        for part, name in zip(parts, folder.split("/"), strict=False):
+            if name == ".." and part != "..":
+                return False
+            if part == "**" or "\\" in part or "[" in part:
+                return True
+            if not fnmatchcase(name, part):
+                return False
+        return True
+
+    return any(reaches(pattern) for pattern in patterns if not pattern.startswith("!"))
+
+
 def _rooted(pattern: str) -> str:
     pattern = re.sub(r"^(!?)\./", r"\1/", pattern)
     return pattern + "*/" if pattern.endswith("/**/") else pattern  # pathspec would take files for folders
@@ -56,36 +77,50 @@ class PathIndex:
         self.paths = sorted(paths)
 
     def matching(self, patterns: tuple[str, ...]) -> list[str]:
-        found = sorted({path for pattern in patterns for path in self._matching(pattern)})
-        undoes = any(pattern.startswith("!") for pattern in patterns)
-        return list(filter(matcher(patterns), found)) if undoes else found
+        found = self._matching_any(pattern for pattern in patterns if not pattern.startswith("!"))
+        disputed = found & self._matching_any(pattern[1:] for pattern in patterns if pattern.startswith("!"))
+        return sorted(found - {path for path in disputed if not matcher(patterns)(path)})
 
     def has_match(self, pattern: str) -> bool:
         return next(iter(self._matching(pattern)), None) is not None
 
+    def _matching_any(self, patterns: Iterable[str]) -> set[str]:
+        return set[str]().union(*map(self._matching, patterns))
+
     def _matching(self, pattern: str) -> Iterable[str]:
-        if folder := _WHOLE_FOLDER.fullmatch(pattern):  # the usual pattern, which needs no regular expression
+        if folder := _WHOLE_FOLDER.fullmatch(pattern):
             start, end = (bisect.bisect_left(self.paths, folder[1] + mark) for mark in "/0")  # 0 follows /
             return self.paths[start:end]
-        return filter(matcher((pattern,)), (self.paths[number] for number in self._candidates(pattern)))
+        if found := _NAME.fullmatch(pattern):
+            star, name = found.groups()
+            whole = f"{name}/" if star else f"/{name}/"
+            holding = self._holding(name) if star or name in self._names else ()
+            return (path for path in holding if whole in f"/{path}/")
+        return filter(matcher((pattern,)), self._candidates(pattern))
 
-    def _candidates(self, pattern: str) -> Iterable[int]:
-        if pattern.startswith("!"):
-            return ()
+    def _candidates(self, pattern: str) -> Iterable[str]:
         text = _rooted(pattern).strip().rstrip("/")
         first, *rest = _WILD.split(text)
+        inner = max((part.strip("/") for part in rest), key=len, default="")
         if "/" in text and (prefix := first.strip("/")):
-            start = bisect.bisect_left(self.paths, prefix)
-            return range(start, bisect.bisect_left(self.paths, prefix + "\U0010ffff", start))
-        literal = max((part.strip("/") for part in (first, *rest)), key=len)
-        return self._holding(literal) if literal else range(len(self.paths))
+            start, end = (bisect.bisect_left(self.paths, prefix + mark) for mark in ("", "\U0010ffff"))
+            return (path for path in self.paths[start:end] if inner in path)
+        literal = max(first.strip("/"), inner, key=len)
+        return self._holding(literal) if literal else self.paths
 
-    def _holding(self, literal: str) -> Iterator[int]:
+    def _holding(self, literal: str) -> Iterator[str]:
         text, ends = self._joined
         start = 0
         while (found := text.find(literal, start)) >= 0:
-            yield (number := bisect.bisect_right(ends, found))
+            number = bisect.bisect_right(ends, found)
+            yield self.paths[number]
             start = ends[number]
+
+    @functools.cached_property
+    def _names(self) -> set[str]:
+        ends = [path.rpartition("/") for path in self.paths]
+        folders = {folder for folder, _, _ in ends}
+        return {name for _, _, name in ends}.union("/".join(folders).split("/"))
 
     @functools.cached_property
     def _joined(self) -> tuple[str, list[int]]:

@@ -35,6 +35,9 @@ def source_files(manifest: Manifest, changes: Changes) -> Iterator[SourceFile]:
         if source.overlay:
             for path in _below(changes.paths, posixpath.normpath(source.overlay)):
                 yield SourceFile(path, [name], f"{path}, in the overlay of {name}, changed")
+        for folder in changes.folders:
+            if any(_holds(folder, each) for each in (source.patches, source.overlay) if each):
+                yield SourceFile(folder, [name], f"{folder}, which holds files of {name}, changed")
         if source.mirror and (path := posixpath.normpath(source.mirror.file)) in changed:
             mirrors.setdefault(path, {})[name] = MirrorLine(Path(path), source.mirror.key)
     for path, lines in mirrors.items():
@@ -64,6 +67,10 @@ def _pins(data: bytes | None) -> dict[str, object] | None:
 
 def _below(paths: Sequence[str], folder: str) -> list[str]:
     return [path for path in paths if folder == "." or path.startswith(f"{folder}/")]
+
+
+def _holds(folder: str, path: str) -> bool:
+    return f"{posixpath.normpath(path)}/".startswith(f"{folder}/")
 
 
 def _patches(changes: Changes, folder: str) -> Iterator[str]:

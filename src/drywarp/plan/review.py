@@ -5,10 +5,10 @@ from typing import Final
 
 from drywarp.manifest.ci import OVERRIDE_PREFIX, LaneBudget, PolicyRule
 from drywarp.manifest.records import MANIFEST_NAME, Manifest
-from drywarp.plan.changes import repository, tracked_files
+from drywarp.plan.changes import repository, tracked_files, tracked_folders
 from drywarp.plan.cost import Cost, Minutes, minutes_text
 from drywarp.plan.event import Event
-from drywarp.plan.patterns import PathIndex
+from drywarp.plan.patterns import PathIndex, reaches_into
 from drywarp.plan.select import Request
 from drywarp.results.findings import Finding, Kind, Severity, Site, stable_id
 
@@ -52,28 +52,34 @@ def idle_patterns(manifest: Manifest) -> Iterator[Finding]:
         *((f"[component.{name}]", each.paths) for name, each in manifest.components.items() if each.paths),
         *((f"[check.{name}]", each.paths) for name, each in manifest.checks.items() if each.paths),
     ]
-    if not owners or not (tracked := tracked_files(repository(manifest.root))):
+    git = repository(manifest.root)
+    if not owners or not (tracked := tracked_files(git)):
         return
     index = PathIndex(tracked)
-    for table, patterns in owners:
-        for pattern in patterns:
-            if not pattern.startswith(("!", "../")) and not index.has_match(pattern):
-                yield Finding(
-                    kind=Kind.STALE_FILE,
-                    severity=Severity.WARNING,
-                    message=f'{table} paths has "{pattern}", which matches no tracked file',
-                    fix="mend the pattern, or remove it",
-                    id=stable_id(Kind.STALE_FILE, table, pattern),
-                    artifact=MANIFEST_NAME,
-                )
+    idle = [
+        (table, pattern)
+        for table, patterns in owners
+        for pattern in patterns
+        if not pattern.startswith(("!", "../")) and not index.has_match(pattern)
+    ]
+    folders = tracked_folders(git) if idle else []
+    for table, pattern in idle:
+        if not any(reaches_into([pattern], folder) for folder in folders):
+            yield Finding(
+                kind=Kind.STALE_FILE,
+                severity=Severity.WARNING,
+                message=f'{table} paths has "{pattern}", which matches no tracked file',
+                fix="mend the pattern, or remove it",
+                id=stable_id(Kind.STALE_FILE, table, pattern),
+                artifact=MANIFEST_NAME,
+            )
 
 
 def request_notes(manifest: Manifest, request: Request) -> Iterator[str]:
     if impact := request.impact:
-        yield from (
-            *([f"everything is selected: {impact.everything}"] if impact.everything else []),
-            *impact.notes,
-        )
+        if impact.everything:
+            yield f"everything is selected: {impact.everything}"
+        yield from impact.notes
     known = {
         label
         for table in (manifest.components, manifest.checks)

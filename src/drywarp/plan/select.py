@@ -8,7 +8,7 @@ from drywarp.manifest.records import Backend, Check, Lane, Manifest, Select
 from drywarp.plan.causes import Causes
 from drywarp.plan.graph import all_providers, needs_graph, profiles_on
 from drywarp.plan.impact import Impact
-from drywarp.plan.jobs import Cause, Job, Plan, Role, Skip, Unit
+from drywarp.plan.jobs import CHECK_PREFIX, Cause, Job, Plan, Role, Skip, Unit
 from drywarp.plan.patterns import ref_pattern
 from drywarp.plan.rows import group, job_id, job_of, own_job, possible_names
 from drywarp.system.errors import DrywarpError, did_you_mean
@@ -45,13 +45,19 @@ def make_plan(manifest: Manifest, request: Request) -> Plan:
     needs = needs_graph(manifest, (unit for job in jobs for unit in job.units))
     built = (unit for unit in needs if unit.role is Role.COMPONENT) if skipped else ()
     prerequisites = {name for unit in built for name in (unit.name, str(unit))}
-    prerequisites -= {*manifest.checks, *manifest.targets, *manifest.profiles}  # a name may be both
+    prerequisites -= {*manifest.targets, *manifest.profiles}  # a name may be both
     return Plan(
         jobs=tuple(jobs),
         skipped=tuple(skip for skip in skipped if skip.name not in prerequisites),
         needs=needs,
         causes=selection.causes,
     )
+
+
+def skip_name(manifest: Manifest, role: Role, name: str) -> str:
+    """A check that shares its name with something else is `check:NAME`."""
+    shared = any(name in table for table in (manifest.components, manifest.targets, manifest.profiles))
+    return CHECK_PREFIX + name if role is Role.CHECK and shared else name
 
 
 def skipped_branch(patterns: tuple[str, ...], branch: str | None) -> str | None:
@@ -105,7 +111,10 @@ class _Selection:
         self.skipped: list[Skip] = []
         lane = manifest.lanes[request.lane] if request.lane else Lane()
         if skip := skipped_branch(lane.skip_branches, request.branch):
-            names = dict.fromkeys((*manifest.components, *manifest.checks))
+            names = (
+                *manifest.components,
+                *(skip_name(manifest, Role.CHECK, name) for name in manifest.checks),
+            )
             self.skipped = [Skip(name, f"the lane {request.lane} {skip}") for name in names]
             return
         impact = request.impact if lane.select is Select.CHANGED else None
@@ -126,7 +135,7 @@ class _Selection:
             if self._keep(name, self._against_name(name)):
                 self._add_component(name)
         for name, check in manifest.checks.items():
-            if request.checks and self._keep(name, self._against_lane(check.lanes)):
+            if request.checks:
                 self._add_check(name, check)
 
     def _keep(self, subject: str | Unit, objection: str | None) -> bool:
@@ -174,8 +183,11 @@ class _Selection:
         }
 
     def _add_check(self, name: str, check: Check) -> None:
+        subject = skip_name(self._manifest, Role.CHECK, name)
+        if not self._keep(subject, self._against_lane(check.lanes)):
+            return
         if check.component is None:
-            if self._keep(name, self._against_name(name)):
+            if self._keep(subject, self._against_name(name)):
                 self.causes |= self._caused([Unit(Role.CHECK, name)])
             return
         named = name in self._request.names
@@ -186,7 +198,7 @@ class _Selection:
             and build not in self._unmet
             and (check.targets is None or build.target in check.targets)
         ]
-        self._keep(name, None if units else f"{check.component} is not selected on any of its targets")
+        self._keep(subject, None if units else f"{check.component} is not selected on any of its targets")
         for unit, cause in self._caused(units).items():
             if named or self._request.jobs or self._keep(unit, self._against_runner(check, unit)):
                 self.causes[unit] = cause
@@ -200,9 +212,10 @@ class _Selection:
             return dict.fromkeys(units, Cause(self._without_change(role, name)))
         causes = {unit: cause for unit in units if (cause := self._change.of(unit))}
         if not causes:
-            self._keep(name, self._change.against(role, name))
-        for unit in units if causes else ():
-            self._keep(unit, None if unit in causes else "the change reaches it only on other targets")
+            self._keep(skip_name(self._manifest, role, name), self._change.against(role, name))
+        for unit in units:
+            if causes and unit not in causes:
+                self._keep(unit, "the change reaches it only on other targets")
         return causes
 
     def _without_change(self, role: Role, name: str) -> str:

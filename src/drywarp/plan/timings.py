@@ -53,7 +53,7 @@ def read_timings(path: Path) -> Timings:
             raise DrywarpError(message, hint="upgrade drywarp")
         return msgspec.json.decode(text, type=_File).seconds
     except (msgspec.DecodeError, RecursionError) as error:
-        hint = "mend it, or delete it and run `drywarp check --rebuild --save-timings`"
+        hint = "mend it, or delete it and run `drywarp check`"
         raise DrywarpError(f"{path.name} holds no timings: {error}", hint=hint) from error
 
 
@@ -85,12 +85,17 @@ def local(manifest: Manifest) -> Timings:
         return {}
 
 
-def record(manifest: Manifest, measured: Timings, *, save: bool) -> None:
-    here = merged(local(manifest), measured)
+def record(manifest: Manifest, measured: Timings) -> None:
     if measured:
-        write_timings(manifest.state / "timings.json", here)
-    if save:
-        write_timings(manifest.root / TIMINGS_NAME, merged(committed(manifest), here))
+        write_timings(manifest.state / "timings.json", merged(local(manifest), measured))
+
+
+def keep(manifest: Manifest, *, replacing: bool) -> None:
+    """Unless `replacing`, it only adds what the file lacks, so that running a check again changes no file."""
+    old, here = committed(manifest), local(manifest)
+    new = merged(old, here) if replacing else merged(here, old)
+    if replacing or new != old:
+        write_timings(manifest.root / TIMINGS_NAME, new)
 
 
 class Estimator:

@@ -6,7 +6,7 @@ from drywarp.manifest.records import Manifest
 from drywarp.plan.graph import all_providers
 from drywarp.plan.jobs import Cause, Job, Plan, Role, Unit
 from drywarp.plan.rows import own_job
-from drywarp.plan.select import require_known
+from drywarp.plan.select import require_known, skip_name
 from drywarp.system.text import some
 
 
@@ -14,7 +14,9 @@ def why(manifest: Manifest, plan: Plan, name: str) -> list[str]:
     tables = (manifest.components, manifest.checks, manifest.rows, manifest.targets, manifest.profiles)
     possible = _possible_units(manifest)
     known = {*(each for table in tables for each in table), *manifest.sources}
-    require_known("name", [name], known | {own_job(manifest, unit) for unit in possible})
+    require_known(
+        "name", [name], known | {each for unit in possible for each in (unit.member, own_job(manifest, unit))}
+    )
     jobs = {unit: job for job in plan.jobs for unit in job.units}
     concerned = [unit for unit in possible if name in _names(manifest, unit, jobs.get(unit))]
     skipped = {skip.name: skip.reason for skip in plan.skipped}
@@ -23,7 +25,7 @@ def why(manifest: Manifest, plan: Plan, name: str) -> list[str]:
     # Variants that share a story are told together.
     stories: dict[tuple[str, str, tuple[str, ...]], list[Unit]] = {}
     for unit in concerned:
-        stories.setdefault((unit.member, *_story(plan, unit, jobs, skipped)), []).append(unit)
+        stories.setdefault((unit.member, *_story(manifest, plan, unit, jobs, skipped)), []).append(unit)
     lines = []
     for (_, verdict, trail), units in stories.items():
         places = [
@@ -31,7 +33,8 @@ def why(manifest: Manifest, plan: Plan, name: str) -> list[str]:
             for unit in units
         ]
         where = f" {'in' if units[0] in jobs else 'on'} {some(places)}" if any(places) else ""
-        lines += [f"{units[0].name} {verdict}{where}:", *(f"  {step}" for step in trail)]
+        subject = skip_name(manifest, units[0].role, units[0].name)
+        lines += [f"{subject} {verdict}{where}:", *(f"  {step}" for step in trail)]
     return lines or [f"nothing is built from or for {name}"]
 
 
@@ -48,7 +51,8 @@ def _possible_units(manifest: Manifest) -> list[Unit]:
 
 
 def _names(manifest: Manifest, unit: Unit, job: Job | None) -> Iterator[str | None]:
-    yield from (unit.name, unit.target, unit.profile, own_job(manifest, unit), job.id if job else None)
+    yield from (unit.name, unit.member, unit.target, unit.profile)
+    yield from (own_job(manifest, unit), job.id if job else None)
     if unit.role is Role.COMPONENT:
         component = manifest.components[unit.name]
         yield from (
@@ -60,14 +64,15 @@ def _names(manifest: Manifest, unit: Unit, job: Job | None) -> Iterator[str | No
 
 
 def _story(
-    plan: Plan, unit: Unit, jobs: dict[Unit, Job], skipped: dict[str, str]
+    manifest: Manifest, plan: Plan, unit: Unit, jobs: dict[Unit, Job], skipped: dict[str, str]
 ) -> tuple[str, tuple[str, ...]]:
     if unit in jobs:
         return "runs", _trail(plan.causes[unit])
     if unit in plan.needs:
         users = dict.fromkeys(each.name for each, needs in plan.needs.items() if unit in needs)
         return "is not selected, but is built", (f"it is needed by {some(list(users))}",)
-    subjects = [each for each in (str(unit), unit.target, unit.profile, unit.name) if each in skipped]
+    own = skip_name(manifest, unit.role, unit.name)
+    subjects = [each for each in (str(unit), unit.target, unit.profile, own) if each in skipped]
     if not subjects:
         return "is skipped", ("the change does not reach it there",)
     prefix = f"{subjects[0]}: " if subjects[0] in (unit.target, unit.profile) else ""

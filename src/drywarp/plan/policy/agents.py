@@ -18,9 +18,11 @@ from drywarp.system.git import Git
 from drywarp.system.text import counted
 
 _GENERATED: Final = re.compile(f"{re.escape(BEGIN_MARK)}.*?{re.escape(END_MARK)}", re.DOTALL)
-_PATH: Final = re.compile(
-    r"((?:\.{1,2}/)*\.?\w[\w.+@/-]*)(?:::?[\w:-]+|#\S*)?"
-)  # less a line or a test's name
+# Its group leaves out a line's number or a test's name.
+_PATH: Final = re.compile(r"((?:\.{1,2}/)*\.?\w[\w.+@/-]*)(?:::?[\w:-]+|#\S*)?")
+_FILE_OR_FOLDER: Final = re.compile(r".*/(?:.*\.[A-Za-z]\w*)?")
+# A placeholder, an address, or a header as `#include` names it.
+_ELSEWHERE: Final = re.compile(r"path/to/.*|[\w.-]+\.(?:com|org|io|net|dev|ai)/.*|.*\.(?:h|hpp|cuh)")
 
 
 class _Form(Enum):
@@ -69,15 +71,16 @@ def _is_lost(git: Git, top: Path, place: Path, path: str, form: _Form) -> bool:
         or answer(git, "check-ignore", "--", str(place), f"{place}/") is not None
     ):
         return False
-    looks_sure = "/" in path and (path.endswith("/") or bool(re.search(r"\.[A-Za-z]\w*$", path)))
-    first = (
-        place.parents[min(path.strip("/").count("/"), len(place.parents)) - 1]
-        if "/" in path.strip("/")
-        else None
-    )
-    if form is _Form.LINK or (form is _Form.SPAN and (looks_sure or (first is not None and first.is_dir()))):
+    if form is _Form.LINK or (form is _Form.SPAN and _is_plainly_ours(place, path)):
         return True
     return bool(answer(git, "log", "-1", "--format=%H", "--", f":(literal){place}"))
+
+
+def _is_plainly_ours(place: Path, path: str) -> bool:
+    depth = min(path.strip("/").count("/"), len(place.parents))
+    if depth and place.parents[depth - 1].is_dir():  # its first folder is one of ours
+        return True
+    return bool(_FILE_OR_FOLDER.fullmatch(path)) and not _ELSEWHERE.fullmatch(path)
 
 
 def _mentions(text: str) -> Iterator[tuple[str, _Form, int]]:
@@ -94,11 +97,8 @@ def _mentions(text: str) -> Iterator[tuple[str, _Form, int]]:
             else:
                 found += _words(token.content)
         for path, form in found:
-            yield (
-                path,
-                form,
-                next((number + 1 for number in range(start, end) if path in lines[number]), start + 1),
-            )
+            number = next((number for number in range(start, end) if path in lines[number]), start)
+            yield path, form, number + 1
 
 
 def _words(text: str) -> Iterator[tuple[str, _Form]]:

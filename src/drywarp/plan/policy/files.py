@@ -15,7 +15,9 @@ from drywarp.system.text import counted, some
 _MARKS: Final = ("TODO", "FIXME")
 # As a note to oneself is written: opening a comment or a line, or with a colon or an owner after it.
 _WORD: Final = f"(?:{'|'.join(_MARKS)})"
-_MARK: Final = re.compile(rf"(?:^|[#;*%!@]|//|--)\s*{_WORD}\b(?!\s*[=,])|(?<![\w.`\"']){_WORD}[:(]")
+_MARK: Final = re.compile(
+    rf"^{_WORD}\b(?!\s*[=,])|(?:[#;*%!@]|//|--)\s*{_WORD}\b(?!\s*=)|(?<![\w.`\"']){_WORD}[:(]"
+)
 _PROPOSAL: Final = re.compile(r"openspec/changes/(?!archive/)([^/]+)/specs/(.+)/[^/]+", re.DOTALL)
 
 

@@ -69,11 +69,8 @@ def _overridden(subject: Subject, rule: PolicyRule, answer: Answer) -> Answer:
 
 
 def _outcome(rule: PolicyRule, answer: Answer) -> Outcome:
-    said = (
-        f"{rule}: {answer.result} {answer.detail}"
-        if answer.result is Result.OVERRIDDEN
-        else f"{rule}: {answer.detail}",
-    )
+    verb = f"{answer.result} " if answer.result is Result.OVERRIDDEN else ""
+    said = (f"{rule}: {verb}{answer.detail}",)
     return Outcome(
         findings=tuple(_findings(rule, answer)),
         coverage=Coverage(
