@@ -70,6 +70,7 @@ class KernelCode:
 
     def __init__(self, source: Source, kernel: Kernel, functions: tuple[Function, ...] = ()) -> None:
         self._source, self._kernel = source, kernel
+        self._runnable: dict[int, np.ndarray] = {}
         listings: dict[Function, list[Listed]] = {}
         waiting = [kernel, *functions]
         while waiting:
@@ -141,6 +142,11 @@ class KernelCode:
 
     def runnable(self, entry: int) -> np.ndarray:
         """Which instructions count towards the share that ran: not padding, nor a prologue that is skipped."""
+        if entry not in self._runnable:
+            self._runnable[entry] = self._find_runnable(entry)
+        return self._runnable[entry]
+
+    def _find_runnable(self, entry: int) -> np.ndarray:
         counted, is_after_stop = np.zeros(len(self.ops), np.bool_), False
         for index, (place, each) in enumerate(zip(self.places, self.instructions, strict=True)):
             is_padding = is_after_stop and each.text in _PADDING

@@ -1,5 +1,6 @@
 """One run of a launch on the compiled core. Its writes can be undone until it is closed."""
 
+import contextlib
 import threading
 from typing import Final, NamedTuple
 
@@ -121,29 +122,30 @@ class Attempt:
 
     def _run_threads(self, first: Worker) -> None:
         count = min(self._way.threads, self._launch.group_count) if self._way.speculates else 1
-        # A thread's own `join` forgets that it still runs if Ctrl-C strikes inside it.
-        ends: list[threading.Event] = []
+        # A thread works only while it holds its lock. Unlike `join`, that stays true wherever Ctrl-C strikes.
+        locks = [threading.Lock() for _ in range(count - 1)]
         try:
-            for _ in range(count - 1):
-                end = threading.Event()
-                threading.Thread(target=self._help, args=(self._new_worker(), end), daemon=True).start()
-                ends.append(end)
+            with contextlib.suppress(RuntimeError):  # the system allows no more threads
+                for lock in locks:
+                    threading.Thread(target=self._help, args=(self._new_worker(), lock), daemon=True).start()
             self._work(first)
-            for end in ends:
-                end.wait()
+            _wait_for(locks)
         finally:
             self._is_cancelled = True
-            for end in ends:
-                end.wait()
+            _wait_for(locks)
 
-    def _help(self, worker: Worker, end: threading.Event) -> None:
-        try:
+    def _help(self, worker: Worker, lock: threading.Lock) -> None:
+        with lock:
             self._work(worker)
-        finally:
-            end.set()
 
     def _work(self, worker: Worker) -> None:
         while not self._is_cancelled and self._step(worker) == RUNNING:
             pass
-        if worker.stop != FINISHED:
+        if worker.stop not in (RUNNING, FINISHED):
             self._is_cancelled = True
+
+
+def _wait_for(locks: list[threading.Lock]) -> None:
+    for lock in locks:
+        with lock:
+            pass

@@ -23,6 +23,7 @@ class Cause(IntEnum):
     NOT_INVALIDATED = auto()
     OTHER_WAVE_NOT_WAITED = auto()
     NOT_RELEASED = auto()
+    READ_NOT_RELEASED = auto()
     NOT_ACQUIRED = auto()
     NARROW_SCOPE = auto()
     COHERENT_WITH_ATOMIC = auto()  # no race, unless it turns out to follow a faulty hand-off

@@ -11,6 +11,7 @@ from drywarp.emulator.engine.state import (
     FENCED_NEAR,
     FIRST_LANE_LEVEL,
     ISSUED,
+    LOCAL_RETIRED,
     MOST_WAVES,
     NEAR,
     RELEASING,
@@ -72,7 +73,7 @@ def _acquire(worker: Worker, clocks: Pointer[int], near: int, far: int, scope: i
 
 
 @native
-def fence(wave: Wave, mask: int, scope: int) -> None:
+def fence(wave: Wave, mask: int, scope: int, ordering: int) -> None:
     """Acquires what the lanes' strong reads have seen, and lets their later strong writes release."""
     if not wave.launch.follows_hand_offs:
         return
@@ -80,8 +81,11 @@ def fence(wave: Wave, mask: int, scope: int) -> None:
     while mask:
         lane, mask = lowest_bit(mask), mask & mask - 1
         clocks = threads[lane].clocks
-        _acquire(wave.worker, clocks, clocks[NEAR], clocks[FAR], scope)
-        clocks[NEAR], clocks[FAR] = 0, 0 if scope == DEVICE_SCOPE else clocks[FAR]
+        if ordering & ACQUIRING:
+            _acquire(wave.worker, clocks, clocks[NEAR], clocks[FAR], scope)
+            clocks[NEAR], clocks[FAR] = 0, 0 if scope == DEVICE_SCOPE else clocks[FAR]
+        if not ordering & RELEASING:
+            continue
         if clocks[ACQUIRED] != last:
             last, warp_clock = clocks[ACQUIRED], _warp_clock(wave, clocks[ACQUIRED])
         clocks[FENCED_NEAR] = _thread_clock(wave, lane, warp_clock)
@@ -98,7 +102,13 @@ def prepare_release(wave: Wave, lane: int, site: Site) -> None:
         release[NEAR] = _thread_clock(wave, lane, _warp_clock(wave, thread.clocks[ACQUIRED]))
         release[FAR] = release[NEAR] if site.scope == DEVICE_SCOPE else release[FAR]
     freeze(wave.worker)
-    release[SEEN] = advanced(wave.worker, 0, ISSUED, wave.actor, wave.time)
+    seen = advanced(wave.worker, thread.clocks[SEEN], ISSUED, wave.actor, wave.time)
+    for index in range(
+        wave.launch.waves_per_group
+    ):  # a load has its value before its thread passes a barrier
+        actor = wave.actor - wave.index + index
+        seen = advanced(wave.worker, seen, LOCAL_RETIRED, actor, known_to_warp(wave, ISSUED, index))
+    release[SEEN] = seen
 
 
 @native

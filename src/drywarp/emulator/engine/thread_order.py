@@ -14,9 +14,11 @@ from drywarp.emulator.engine.state import (
     FLAG,
     GROUP_SCOPE,
     ISSUED,
+    LOCAL_RETIRED,
     MOST_WAVES,
     NEAR,
     PLAIN,
+    READ,
     SEEN,
     VECTOR_RETIRED,
     WARP,
@@ -137,6 +139,10 @@ def _order(touch: Touch, old: Entry, old_lane: int, lane: int, is_on_flag: bool)
             wave, thread.clocks[FAR], old, old_lane
         ):
             return Cause.NOT_ACQUIRED.value
+        if old.site.action == READ and old.time <= time_of(
+            wave.worker, thread.clocks[SEEN], LOCAL_RETIRED, old.actor
+        ):
+            return Cause.READ_NOT_RELEASED.value
         if is_seen:
             return Cause.NOT_RELEASED.value
     if not in_one_group(touch, old):
