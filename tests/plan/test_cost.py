@@ -46,6 +46,19 @@ def test_minutes_for_each_class_of_runner_and_the_critical_path(repo):
     assert "~" not in repo.run("plan").stdout
 
 
+def test_shards_share_the_scans_and_only_the_first_builds(repo):
+    seconds = {"core on gfx942": {"steps": 60, "scan": 180}, "rand on gfx942": {"steps": 120, "scan": 540}}
+    repo.write(
+        {
+            "drywarp.toml": MANIFEST.replace('"rand/**"', '"rand/**", shards = 3'),
+            "drywarp.timings.json": json.dumps({"version": 1, "seconds": seconds}),
+        }
+    )
+    plan = repo.plan("rand")
+    assert [(run["shard"], run["minutes"]) for run in plan["runs"]] == [("1/3", 7), ("2/3", 4), ("3/3", 4)]
+    assert plan["cost"]["critical_path"]["minutes"] == 11
+
+
 def test_an_estimate_is_marked(repo):
     repo.write({"drywarp.toml": MANIFEST + 'target.gfx950 = { backend = "hip", arch = "gfx950" }'})
     runs = {run["name"]: (run["minutes"], run["estimated"]) for run in repo.plan()["runs"]}

@@ -121,8 +121,8 @@ def changes_of(root: Path, event: Event) -> Changes | Unknown:
 
 def compare(git: Git, bases: Sequence[str], head: str | None) -> Changes | Unknown:
     folder = answer(git, "rev-parse", "--show-prefix") or ""
-    options = ("--raw", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
-    records: dict[str, str] = {}  # such as ":100644 100644 4be9a1c 0c2f7d3 M"
+    options = ("--raw", "--no-abbrev", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
+    records: dict[str, str] = {}  # ":MODE MODE ID ID STATUS", of which 14 characters are the modes
     for base in bases:
         done = git.attempt("diff", *options, base, *([head] if head else []), "--")
         if done.returncode:

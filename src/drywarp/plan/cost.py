@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import reduce
 
 import msgspec
 
@@ -92,7 +93,8 @@ class _Clock:
 
     def __init__(self, plan: Plan, estimator: Estimator) -> None:
         durations = [estimator.duration(unit) for unit in plan.needs]
-        self._steps, self._scans = [each.steps for each in durations], [each.scan for each in durations]
+        self._scans = [each.scan for each in durations]
+        self._totals = [each.steps + each.scan for each in durations]
         self._guessed = {number for number, each in enumerate(durations) if each.estimated}
         self._numbers = {unit: number for number, unit in enumerate(plan.needs)}
         self._with_needs: dict[Unit, frozenset[int]] = {}
@@ -102,13 +104,16 @@ class _Clock:
     def run(self, work: Work) -> CostedRun:
         builds = work.matrix.stage is Stage.BUILD
         if builds or work.shards > 1:  # a job also builds and scans all that it needs
-            numbers = frozenset[int]().union(*(self._with_needs[unit] for unit in work.units))
+            numbers = reduce(frozenset.union, (self._with_needs[unit] for unit in work.units))
         else:
             numbers = frozenset(self._numbers[unit] for unit in work.units)
 
         def minutes(among: frozenset[int]) -> float:
-            steps = sum(map(self._steps.__getitem__, among)) if builds or work.shards == 1 else 0
-            return round((steps + sum(map(self._scans.__getitem__, among)) / work.shards) / 60, 3)
+            if work.shards == 1:
+                return round(sum(map(self._totals.__getitem__, among)) / 60, 3)
+            scans = sum(map(self._scans.__getitem__, among))
+            steps = sum(map(self._totals.__getitem__, among)) - scans if builds else 0
+            return round((steps + scans / work.shards) / 60, 3)
 
         return CostedRun(
             **msgspec.structs.asdict(work.run),

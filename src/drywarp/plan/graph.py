@@ -45,6 +45,17 @@ def all_providers(manifest: Manifest) -> Providers:
     return {unit: tuple(provider(manifest, name, unit) for name in needs[unit.name]) for unit in units}
 
 
+def unmet_needs(manifest: Manifest, providers: Providers) -> dict[Unit, str]:
+    """The builds that cannot run, each with its reason."""
+    unmet: dict[Unit, str] = {}
+    for unit, needs in providers.items():
+        for number, need in enumerate(needs):
+            if need is None or need in unmet:
+                name = manifest.components[unit.name].needed_components[number]
+                unmet.setdefault(unit, f"it needs {name}, which is not built for {unit.target}")
+    return unmet
+
+
 def superbuild_of(manifest: Manifest, unit: Unit) -> Unit | None:
     """The row that builds this component, unless its row only groups components into a job."""
     name = manifest.components[unit.name].row if unit.role is Role.COMPONENT else None
@@ -53,14 +64,16 @@ def superbuild_of(manifest: Manifest, unit: Unit) -> Unit | None:
     return None
 
 
-def needs_graph(manifest: Manifest, wanted: Iterable[Unit]) -> dict[Unit, tuple[Unit, ...]]:
+def needs_graph(
+    manifest: Manifest, providers: Providers, wanted: Iterable[Unit]
+) -> dict[Unit, tuple[Unit, ...]]:
     """The wanted units and all that they need, in an order in which they can run."""
     graph: dict[Unit, list[Unit]] = {}
     pending = list(wanted)
     for unit in pending:
         if unit in graph:
             continue
-        graph[unit] = _direct_needs(manifest, unit)
+        graph[unit] = _direct_needs(manifest, providers, unit)
         pending += graph[unit]
         if row := superbuild_of(manifest, unit):
             outside = [need for need in graph[unit] if superbuild_of(manifest, need) != row]
@@ -77,9 +90,8 @@ def needs_graph(manifest: Manifest, wanted: Iterable[Unit]) -> dict[Unit, tuple[
         ) from error
 
 
-def _direct_needs(manifest: Manifest, unit: Unit) -> list[Unit]:
+def _direct_needs(manifest: Manifest, providers: Providers, unit: Unit) -> list[Unit]:
     if unit.role is Role.CHECK:
         component = manifest.checks[unit.name].component
         return [Unit(Role.COMPONENT, component, unit.target, unit.profile)] if component else []
-    providers = (provider(manifest, name, unit) for name in manifest.components[unit.name].needed_components)
-    return [need for need in providers if need]
+    return [need for need in providers[unit] if need]

@@ -30,7 +30,7 @@ class Machine(msgspec.Struct, frozen=True, kw_only=True):
     gpu: Backend | None = None  # whose devices the job is there to use
 
 
-class Matrix(msgspec.Struct, frozen=True, kw_only=True):
+class Matrix(msgspec.Struct, frozen=True, kw_only=True, cache_hash=True):
     stage: Stage
     machine: Machine
     advisory: bool = False

@@ -82,7 +82,7 @@ class PathIndex:
         return sorted(found - {path for path in disputed if not matcher(patterns)(path)})
 
     def has_match(self, pattern: str) -> bool:
-        return next(iter(self._matching(pattern)), None) is not None
+        return any(self._matching(pattern))
 
     def _matching_any(self, patterns: Iterable[str]) -> set[str]:
         return set[str]().union(*map(self._matching, patterns))

@@ -98,8 +98,8 @@ class _Spread:
             target, count = units[0].target or "", shard_count(manifest, units)
             saves = publishes or count > 1 or name in self._handed_on
             yield self._work(name, units, self._build_matrix(target), (1, count), saves=saves)
-            built = list(dict.fromkeys(filter(None, map(self._build_of, units))))
             for number in range(2, count + 1):
+                built = list(dict.fromkeys(filter(None, map(self._build_of, units))))
                 yield self._work(name, built, shard_matrix(manifest, target), (number, count), uses=name)
         for job in self._checks:
             check, build = manifest.checks[job.checks[0]], self._checked(job)

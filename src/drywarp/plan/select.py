@@ -6,7 +6,7 @@ import msgspec
 
 from drywarp.manifest.records import Backend, Check, Lane, Manifest, Select
 from drywarp.plan.causes import Causes
-from drywarp.plan.graph import all_providers, needs_graph, profiles_on
+from drywarp.plan.graph import Providers, all_providers, needs_graph, profiles_on, unmet_needs
 from drywarp.plan.impact import Impact
 from drywarp.plan.jobs import CHECK_PREFIX, Cause, Job, Plan, Role, Skip, Unit
 from drywarp.plan.patterns import ref_pattern
@@ -36,13 +36,16 @@ def make_plan(manifest: Manifest, request: Request) -> Plan:
     require_known("target", request.targets, manifest.targets)
     require_known("profile", request.profiles, manifest.profiles)
     require_known("lane", [request.lane] if request.lane is not None else [], manifest.lanes)
-    selection = _Selection(manifest, request)
+    providers = all_providers(manifest)
+    selection = _Selection(manifest, providers, request)
     jobs, skipped = list(group(manifest, selection.causes)), selection.skipped
     if request.jobs:
         planned = {job.id: job for job in jobs}
         skipped += [Skip(name, "--job names another") for name in planned if name not in request.jobs]
-        jobs = [_named_job(manifest, request, name, planned) for name in dict.fromkeys(request.jobs)]
-    needs = needs_graph(manifest, (unit for job in jobs for unit in job.units))
+        jobs = [
+            _named_job(manifest, providers, request, name, planned) for name in dict.fromkeys(request.jobs)
+        ]
+    needs = needs_graph(manifest, providers, (unit for job in jobs for unit in job.units))
     built = (unit for unit in needs if unit.role is Role.COMPONENT) if skipped else ()
     prerequisites = {name for unit in built for name in (unit.name, str(unit))}
     prerequisites -= {*manifest.targets, *manifest.profiles}  # a name may be both
@@ -85,11 +88,13 @@ def _require_work(manifest: Manifest) -> None:
         raise DrywarpError(f"{name} has no target", hint='add one, such as [target.cpu] with backend = "cpu"')
 
 
-def _named_job(manifest: Manifest, request: Request, name: str, planned: Mapping[str, Job]) -> Job:
+def _named_job(
+    manifest: Manifest, providers: Providers, request: Request, name: str, planned: Mapping[str, Job]
+) -> Job:
     """Any job that some change could plan runs when it is named, even if this plan absorbs or omits it."""
     if name in planned and not request.only:
         return planned[name]
-    units = _Selection(manifest, msgspec.structs.replace(request, impact=None, branch=None)).causes
+    units = _Selection(manifest, providers, msgspec.structs.replace(request, impact=None, branch=None)).causes
     require_known("job", [name], {own_job(manifest, unit) for unit in units})
     if request.only:
         possible = {
@@ -105,7 +110,7 @@ def _named_job(manifest: Manifest, request: Request, name: str, planned: Mapping
 
 
 class _Selection:
-    def __init__(self, manifest: Manifest, request: Request) -> None:
+    def __init__(self, manifest: Manifest, providers: Providers, request: Request) -> None:
         self._manifest, self._request = manifest, request
         self.causes: dict[Unit, Cause] = {}
         self.skipped: list[Skip] = []
@@ -118,12 +123,7 @@ class _Selection:
             self.skipped = [Skip(name, f"the lane {request.lane} {skip}") for name in names]
             return
         impact = request.impact if lane.select is Select.CHANGED else None
-        providers = all_providers(manifest)
-        self._unmet: dict[Unit, str] = {}
-        for unit, needs in providers.items():
-            for name, need in zip(manifest.components[unit.name].needed_components, needs, strict=True):
-                if need is None or need in self._unmet:
-                    self._unmet.setdefault(unit, f"it needs {name}, which is not built for {unit.target}")
+        self._unmet = unmet_needs(manifest, providers)
         everything = f"everything in the lane {request.lane} runs" if request.lane else "everything runs"
         self._everything = f"{impact.everything}, so {everything}" if impact else everything
         self._change = None
