@@ -48,4 +48,5 @@ bench: .venv/.test
 	python -m benchmarks.check_speed
 	python -m benchmarks.plan
 	python -m benchmarks.emulate
+	python -m benchmarks.ptx
 	python -m benchmarks.run

@@ -17,6 +17,8 @@ _COMMENT: Final = r"(?://[^\n]*+|/\*.*?\*/)"
 _PTX: Final = re.compile(
     rf"(?:\s|{_COMMENT})*+\.version\s+[\d.]+(?:\s|{_COMMENT})++\.target\s+(sm_\d+[af]?)", re.DOTALL
 )
+# What `cuobjdump -ptx` prints before each entry.
+_DUMPED: Final = re.compile(r"^Fatbin \w+ code:\s+=+\r?\n(?:\w.*\n)*", re.MULTILINE)
 _ASSEMBLY: Final = re.compile(r"\n[ \t]*(?:\.amdgcn_target|\.amdhsa_kernel|\.amdgpu_metadata|s_endpgm)\b")
 # What opens a file of assembly, after any comments. A script or a page that quotes some opens otherwise.
 _OPENS_AS_ASSEMBLY: Final = re.compile(rf"(?:\s|[;#][^\n]*+|{_COMMENT})*+\.[a-z]", re.DOTALL)
@@ -42,6 +44,9 @@ def text_code(place: Place, region: Region, archs: Sequence[Arch], *, named: boo
         return []
     if ptx := _PTX.match(head):
         return [GpuCode(place, Arch(ptx[1]), Format.PTX, decode_text(region.read()).encode())]
+    if _DUMPED.match(head.lstrip()):
+        entries = ((_PTX.match(text), text) for text in _DUMPED.split(decode_text(region.read())))
+        return [GpuCode(place, Arch(ptx[1]), Format.PTX, text.encode()) for ptx, text in entries if ptx]
     has_suffix = place.artifact.lower().endswith(_ASSEMBLY_SUFFIXES)
     if not (named or has_suffix or _OPENS_AS_ASSEMBLY.match(head)):
         return []

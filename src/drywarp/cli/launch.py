@@ -62,9 +62,9 @@ def _pairs(context: click.Context, option: click.Parameter, texts: Sequence[str]
 @click.option("--outcome", "record", type=click.Path(path_type=Path), hidden=True)  # for the `launch` step
 @output_options
 def command(*, record: Path | None, output: Output, **given: Any) -> int:
-    """Run one gfx942 or gfx950 kernel on the CPU, and report its races.
+    """Run one gfx942, gfx950 or PTX kernel on the CPU, and report its races.
 
-    FILE is a code object, assembly, a library or a program. KERNEL may be mangled or not.
+    FILE is a code object, assembly, PTX, a library or a program. KERNEL may be mangled or not.
 
     \b
     ARG is one of these, with NAME= in front to pass it by name:

@@ -46,7 +46,8 @@ class PtxLaunch:
         self.artifact, self.arch, self.kernel, self.grid = artifact, device.name, reach.kernel.name, grid
         self.marks, self.has_loops, self.runnable = code.marks, code.has_loops, code.runnable
         self._code, self._chip, self._geometry, self._memory = code, device.chip, geometry, memory
-        self._shared = reach.dynamic_start + geometry.shared if geometry.shared else reach.static_shared
+        own_start = reach.dynamic_start - reach.specials.reserved_shared
+        self._shared = own_start + geometry.shared if geometry.shared else reach.static_shared
         self._local = reach.stack + (geometry.stack + reach.largest_frame) * bool(reach.recursive)
         check_resources(device.chip, shared=self._shared, dynamic=geometry.shared, local=self._local)
         self._program = self._new_program()
@@ -73,9 +74,10 @@ class PtxLaunch:
         )
         program.grid.fill(self.grid)
         program.block.fill(geometry.block)
-        program.threads, program.processors = geometry.block_size, GPUS[self._chip].processors
+        processors = GPUS[self._chip].processors
+        program.threads, program.processors = geometry.block_size, processors
         setting = Setting(
-            self.grid, geometry.block, geometry.shared, self._shared, GPUS[self._chip].processors
+            self.grid, geometry.block, geometry.shared, self._shared, processors, reach.workspace
         )
         program.block_rows.fill(reach.specials.block_rows)
         program.special_count, program.specials = (
@@ -94,7 +96,8 @@ class PtxLaunch:
             entry_address(CORE, name) for name in ("start_wave", "run_wave", "hash_wave")
         )
         launch.group_count, launch.waves_per_group = math.prod(self.grid), -(-threads // LANES)
-        launch.shared_size, launch.private_size = self._shared, self._local
+        launch.shared_size = self._code.reach.specials.reserved_shared + self._shared
+        launch.private_size = self._local
         launch.most_residents = resident_blocks(self._chip, threads, self._shared)
 
     def serve(self, wave: Wave) -> bytes | None:

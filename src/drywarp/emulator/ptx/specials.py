@@ -18,6 +18,7 @@ class Setting(NamedTuple):
     dynamic_shared: int
     total_shared: int
     processors: int
+    workspace: int  # the address through which a whole grid synchronises
 
 
 _Threads: TypeAlias = NDArray[np.int64]  # their numbers in the block
@@ -53,7 +54,15 @@ _VALUES: Final[dict[str, _Value]] = {
     "%lanemask_gt": lambda at, threads: -2 << threads % LANES,
     "%dynamic_smem_size": lambda at, threads: at.dynamic_shared,
     "%total_smem_size": lambda at, threads: at.total_shared,
+    "%envreg1": lambda at, threads: at.workspace >> 32,
+    "%envreg2": lambda at, threads: at.workspace % (1 << 32),
     "%cluster_nctarank": lambda at, threads: 1,
+}
+# The driver keeps the start of shared memory for itself, and cooperative groups have their scratch there.
+RESERVED_SHARED: Final = 1024
+_RESERVED: Final = {
+    f"%reserved_smem_offset_{name}": offset
+    for name, offset in {"begin": 0, "0": 0, "1": 512, "end": RESERVED_SHARED, "cap": RESERVED_SHARED}.items()
 }
 _OF_BLOCK: Final = ("%ctaid.x", "%ctaid.y", "%ctaid.z", "%smid")
 _ZERO: Final = "%zero"
@@ -75,12 +84,13 @@ class Specials:
         self.count = 1
         for name in used:
             home = CLOCK if name in CLOCK_WORDS else _ALIASES.get(name, name)
-            if home not in self.rows and (home == CLOCK or home in _VALUES or home in _OF_BLOCK):
+            if home not in self.rows and (home == CLOCK or home in (*_VALUES, *_RESERVED, *_OF_BLOCK)):
                 self.rows[home] = self.count
                 self.count += 2 if home == CLOCK else 1
             if home in self.rows and name not in CLOCK_WORDS:
                 self.rows[name] = self.rows[home]
         self.block_rows = [self.rows.get(name, NONE) for name in _OF_BLOCK]
+        self.reserved_shared = RESERVED_SHARED * any(name in _RESERVED for name in self.rows)
         self._last: tuple[Setting, NDArray[np.uint32]] | None = None
 
     def values(self, setting: Setting) -> NDArray[np.uint32]:
@@ -91,5 +101,7 @@ class Specials:
             for name, row in self.rows.items():
                 if name in _VALUES:
                     table[:, row] = _VALUES[name](setting, threads)
+                elif name in _RESERVED:
+                    table[:, row] = _RESERVED[name]
             self._last = setting, table
         return self._last[1]

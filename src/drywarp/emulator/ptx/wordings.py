@@ -15,12 +15,13 @@ WORDINGS: Final = {
         "put a barrier between {first} and {second}: `__syncthreads()`",
     ),
     Cause.NO_WARP_BARRIER: Wording(
-        None, "P2", "one thread {first_does} {place} and another of its warp {second_does} it, with nothing to order them",
+        None, "P2",
+        "one thread {first_does} {place} and another of its warp {second_does} it, with nothing to order them",
         "put `__syncwarp()` between {first} and {second}, or give each thread its own bytes",
     ),
     Cause.COPY_IN_FLIGHT: Wording(
         None, "P6", "a thread {second_does} {place} while a `cp.async` may still land there",
-        "wait for the group of {first} with `cp.async.wait_group`, and for another thread's sake put a barrier after the wait",
+        "wait for {first} with `cp.async.wait_group`, and for another thread's sake put a barrier after the wait",
     ),
     Cause.NO_HAND_OFF: Wording(
         None, "P8", "one block {first_does} {place} and another {second_does} it, with nothing to order them",
@@ -30,12 +31,18 @@ WORDINGS: Final = {
         None, "P8", _BOTH_THREADS + ", and the flag between them was written with no release that reaches the second",
         "put `__threadfence()` between {first} and the flag's write, or make that write a release",
     ),
+    Cause.READ_NOT_RELEASED: Wording(
+        None, "P8",
+        _BOTH_THREADS + "; a barrier and a relaxed flag lie between, which hardware honours and PTX does not",
+        "make the flag's write after {first} a release, and its read an acquire", Severity.WARNING,
+    ),
     Cause.NOT_ACQUIRED: Wording(
         None, "P8", _BOTH_THREADS + ", and the flag between them was read with no acquire that reaches the first",
         "put `__threadfence()` between the flag's read and {second}, or make that read an acquire",
     ),
     Cause.NARROW_SCOPE: Wording(
-        None, "P7", "one block {first_does} {place} and another {second_does} it, but an access is atomic only within its block",
+        None, "P7",
+        "one block {first_does} {place} and another {second_does} it, but an access is atomic only within its block",
         "give both {first} and {second} the scope of the device",
     ),
     Cause.OUTSIDE_BUFFERS: Wording(

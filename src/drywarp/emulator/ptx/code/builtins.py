@@ -1,4 +1,4 @@
-"""The functions that NVIDIA's driver supplies, as far as PTX itself can say what they do."""
+"""What NVIDIA's driver supplies, as far as PTX itself can say it."""
 
 from typing import Final
 
@@ -13,6 +13,7 @@ BUILTINS: Final = f"""
 
 .global .align 16 .b8 heap[{_ARENA}];
 .global .align 8 .u64 heap_used;
+.global .align 4 .u32 grid_workspace[2];
 
 .weak .func (.param .b64 result) malloc(.param .b64 wanted)
 {{

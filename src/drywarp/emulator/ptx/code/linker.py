@@ -28,7 +28,9 @@ class Linker:
         self.homes: dict[Definition, Unit] = {}
         self._buffers: dict[Variable, Buffer] = {}
         self._routines: dict[Function, Routine] = {}
-        self.add(Unit(BUILTINS))
+        builtins = Unit(BUILTINS)
+        self.grid_workspace = builtins.variables["grid_workspace"]
+        self.add(builtins)
 
     def add(self, unit: Unit) -> None:
         everything: list[Definition] = [*unit.functions.values(), *unit.variables.values()]

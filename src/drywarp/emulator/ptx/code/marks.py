@@ -18,7 +18,7 @@ def marks_of(steps: Sequence[Step]) -> bytes:
     are_strong = [site.get("scope", PLAIN) != PLAIN and site.get("action", WRITE) != WRITE for site in sites]
     polls = flag_marks(list(map(_flow, steps, range(len(steps))))) if any(are_strong) else bytes(len(steps))
     return bytes(
-        poll & FLAG * is_strong | ACQUIRES * bool(site.get("ordering"))
+        FLAG | ACQUIRES if is_strong and poll & FLAG else ACQUIRES * bool(site.get("ordering"))
         for site, is_strong, poll in zip(sites, are_strong, polls, strict=True)
     )
 
@@ -48,5 +48,5 @@ def _flow(step: Step, index: int) -> Flow:
         is_atomic=action == ATOMIC,
         is_coherent=action is not None and is_coherent,
         is_shared=space == SHARED,
-        has_effect=action in (WRITE, ATOMIC) or lowered.handler in ("meet_at_barrier", "copy"),
+        has_effect=action in (WRITE, ATOMIC) or lowered.handler in ("meet_at_barrier", "copy", "copy_bulk"),
     )

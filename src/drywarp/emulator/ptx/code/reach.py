@@ -25,6 +25,7 @@ class Reach:
                 waiting = [each for each in self.pointed_to if each not in self.routines]
         self._known_addresses = len(linker.function_addresses)
         self.specials = Specials(name for routine in self.routines.values() for name in routine.specials)
+        self.workspace = linker.address(linker.grid_workspace) if "%envreg2" in self.specials.rows else 0
         self._allot_calls(kernel)
         self._allot_shared()
 
@@ -88,9 +89,10 @@ class Reach:
     def _allot_shared(self) -> None:
         """Every array with no size starts where the dynamic bytes do."""
         shared = [each for each in self.variables if each.space == "shared"]
-        self.shared, self.static_shared = laid_out(each for each in shared if each.size)
+        self.shared, end = laid_out((each for each in shared if each.size), self.specials.reserved_shared)
+        self.static_shared = end - self.specials.reserved_shared
         alignment = max((each.alignment for each in shared if not each.size), default=1)
-        self.dynamic_start = self.static_shared + -self.static_shared % alignment
+        self.dynamic_start = end + -end % alignment
         self.shared |= {each: self.dynamic_start for each in shared if not each.size}
 
 

@@ -41,9 +41,8 @@ def _source_lane(mode: int, lane: int, step: int, bounds: int) -> tuple[int, boo
     if mode == UP:
         return lane - step, lane - step >= last
     if mode == DOWN:
-        source = lane + step
-    else:
-        source = lane ^ step if mode == BUTTERFLY else lane & segment | step & ~segment
+        return lane + step, lane + step <= last
+    source = lane ^ step if mode == BUTTERFLY else lane & segment | step & ~segment
     return source, source <= last
 
 

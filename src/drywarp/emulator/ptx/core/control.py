@@ -160,7 +160,7 @@ def call_host(frame: Frame, operands: int, op: Op) -> int:
 
 @entry
 def fence(frame: Frame, operands: int, op: Op) -> int:
-    fences.fence(warp_of(frame).wave, frame.active, op.site.scope)
+    fences.fence(warp_of(frame).wave, frame.active, op.site.scope, op.site.ordering)
     return DONE
 
 
@@ -180,7 +180,9 @@ def read_clock(frame: Frame, operands: Result, op: Op) -> int:
 
 @entry
 def sleep(frame: Frame, operands: int, op: Op) -> int:
-    warp_of(frame).slept += lane_value(frame, op.value, lowest_bit(frame.active))
+    warp = warp_of(frame)
+    warp.slept += lane_value(frame, op.value, lowest_bit(frame.active))
+    warp.naps += 1
     return DONE
 
 

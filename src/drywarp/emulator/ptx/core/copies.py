@@ -1,11 +1,14 @@
-"""`cp.async` with its groups (rule P6), and mbarriers."""
+"""`cp.async` with its groups (rule P6), and bulk copies."""
 
 from drywarp.emulator.engine.state import VECTOR_RETIRED, Access
-from drywarp.emulator.native.bare import entry, inlined, lowest_bit, memset, native
+from drywarp.emulator.native.bare import entry, lowest_bit, memset, native
 from drywarp.emulator.ptx.core.meetings import refused
 from drywarp.emulator.ptx.core.memory import aim, aim_and_reach, check_alignment, reach, staged_access
-from drywarp.emulator.ptx.core.operands import EXPECTED_SHIFT, PENDING_BITS, PHASE_SHIFT, Copy, Result, Values
-from drywarp.emulator.ptx.core.registers import below, lanes_with, put, row, source_row, true_lanes, warp_of
+from drywarp.emulator.ptx.core.operands import (
+    Copy,
+    Values,
+)
+from drywarp.emulator.ptx.core.registers import below, lanes_with, put, source_row, true_lanes, warp_of
 from drywarp.emulator.ptx.core.state import (
     COPY_GROUPS,
     DONE,
@@ -32,18 +35,49 @@ def copy(frame: Frame, operands: Copy, op: Op) -> int:
     aim_and_reach(warp, op, access, lanes & whole)
     if lanes & ~whole & ~empty and not _read_parts(warp, op, access, lanes & ~whole & ~empty, operands.size):
         return refused(warp, op)
+    _land(warp, op, operands, lanes, 0)
+    _begin_copying(warp)
+    for lane in range(LANES):
+        warp.copies[lane] = max(warp.copies[lane], ~warp.wave.time & EVERY_LANE * (lanes >> lane & 1))
+    return DONE
 
-    access.site, access.size = op.shared_site, op.size
-    if aim(warp, access, operands.space, operands.base, 0, operands.offset) & op.size - 1:
-        check_alignment(warp, access, operands.space, lanes)
-    reach(warp, op, access, operands.space, lanes)
+
+@native
+def _begin_copying(warp: Warp) -> None:
     if not warp.has_copied:
         memset(warp.copies.address, 0, (COPY_GROUPS + 1) * ROW_SIZE)
         memset(warp.tied_times.address, 0, 8 * TIED_COPIES)
         warp.has_copied = 1
-    for lane in range(LANES):
-        warp.copies[lane] = max(warp.copies[lane], ~warp.wave.time & EVERY_LANE * (lanes >> lane & 1))
-    return DONE
+
+
+@entry
+def copy_bulk(frame: Frame, operands: Copy, op: Op) -> int:
+    """It is in no group: only the mbarrier that it signals tells that it has landed."""
+    warp, lanes, done = warp_of(frame), frame.active, 0
+    sizes = source_row(frame, operands.size, below(warp.scratch, 1))
+    _begin_copying(warp)
+    while True:
+        for lane in range(LANES):
+            lanes &= ~((sizes[lane] <= done) << lane)
+        if not lanes:
+            return DONE
+        if sizes[lowest_bit(lanes)] % op.size or done > warp.wave.launch.shared_size:
+            return refused(warp, op)
+        access = staged_access(warp, op)
+        aim(warp, access, op.space, op.base, op.is_wide, op.offset + done)
+        check_alignment(warp, access, op.space, lanes)
+        reach(warp, op, access, op.space, lanes)
+        _land(warp, op, operands, lanes, done)
+        done += op.size
+
+
+@native
+def _land(warp: Warp, op: Op, operands: Copy, lanes: int, offset: int) -> None:
+    access = staged_access(warp, op)
+    access.site = op.shared_site
+    if aim(warp, access, operands.space, operands.base, 0, operands.offset + offset) & op.size - 1:
+        check_alignment(warp, access, operands.space, lanes)
+    reach(warp, op, access, operands.space, lanes)
 
 
 @native
@@ -86,80 +120,14 @@ def await_copies(frame: Frame, operands: Values, op: Op) -> int:
         for age in range(operands.count + 1, COPY_GROUPS + 1):
             put(below(warp.copies, age), zeros, frame.active)
         wave = warp.wave
-        wave.retired[VECTOR_RETIRED] = max(wave.retired[VECTOR_RETIRED], _landed(warp, warp.live))
+        wave.retired[VECTOR_RETIRED] = max(wave.retired[VECTOR_RETIRED], landed_until(warp, warp.live))
     return DONE
 
 
 @native
-def _landed(warp: Warp, lanes: int) -> int:
+def landed_until(warp: Warp, lanes: int) -> int:
     """The time up to which those lanes have no copy in flight."""
     earliest = 0
     for slot in range((COPY_GROUPS + 1) * LANES):
         earliest = max(earliest, warp.copies[slot] * (lanes >> (slot & LANES - 1) & 1))
     return (~earliest & EVERY_LANE) - 1 if earliest else warp.wave.time
-
-
-@entry
-def count_arrivals(old: int, arrivals: int, dropped: int) -> int:
-    """What an arrival leaves in an mbarrier. The last of a phase starts the next."""
-    expected = (old >> EXPECTED_SHIFT & PENDING_BITS) - dropped & PENDING_BITS
-    pending = (old & PENDING_BITS) - arrivals & PENDING_BITS
-    phase = (old >> PHASE_SHIFT) + (pending == 0)
-    return phase << PHASE_SHIFT | expected << EXPECTED_SHIFT | (pending or expected)
-
-
-@entry
-def start_mbarrier(frame: Frame, operands: int, op: Op) -> int:
-    warp = warp_of(frame)
-    counts = source_row(frame, op.value, warp.scratch)
-    for lane in range(LANES):
-        state = (counts[lane] & PENDING_BITS) * (1 << EXPECTED_SHIFT | 1)
-        warp.staging[lane], warp.staging[LANES + lane] = state, state >> 32
-    aim_and_reach(warp, op, staged_access(warp, op), frame.active)
-    return DONE
-
-
-@entry
-def arrive_after_copies(frame: Frame, operands: Values, op: Op) -> int:
-    """The arrival alone passes on that the lanes' copies have landed. The warp learns it when it sees the phase end."""
-    warp = warp_of(frame)
-    wave, access = warp.wave, staged_access(warp, op)
-    memset(warp.staging.address, 0, 4 * ROW_SIZE)
-    access.second_source = below(warp.staging, 2)
-    source_row(frame, ~operands.count, warp.staging)
-    retired = wave.retired[VECTOR_RETIRED]
-    landed = _landed(warp, warp.live & ~frame.active) if warp.has_copied else retired
-    wave.retired[VECTOR_RETIRED] = max(retired, landed)
-    aim_and_reach(warp, op, access, frame.active)
-    wave.retired[VECTOR_RETIRED] = retired
-    if warp.has_copied:
-        oldest = 0
-        for slot in range(TIED_COPIES):
-            oldest = slot if warp.tied_times[slot] < warp.tied_times[oldest] else oldest
-        lane = lowest_bit(frame.active)
-        warp.tied_phases[oldest], warp.tied_times[oldest] = access.offsets[lane] + _parity(warp, lane), landed
-    return DONE
-
-
-@inlined
-def _parity(warp: Warp, lane: int) -> int:
-    """Of the mbarrier's state that the lane has just read."""
-    return warp.staging[LANES + lane] >> PHASE_SHIFT - 32 & 1
-
-
-@entry
-def test_mbarrier(frame: Frame, operands: Result, op: Op) -> int:
-    """Whether the phase has ended whose parity is in bit `operands.mode` of `op.value`."""
-    warp = warp_of(frame)
-    access, retired = staged_access(warp, op), warp.wave.retired
-    aim_and_reach(warp, op, access, frame.active)
-    awaited, has_ended = source_row(frame, op.value, warp.scratch), below(warp.scratch, 1)
-    for lane in range(LANES):
-        has_ended[lane] = -(awaited[lane] >> operands.mode & 1 ^ _parity(warp, lane))
-    put(row(frame, operands.row), has_ended, frame.active)
-    if warp.has_copied and true_lanes(has_ended) & frame.active == warp.live:
-        lane = lowest_bit(frame.active)
-        for slot in range(TIED_COPIES):
-            if warp.tied_phases[slot] == access.offsets[lane] + 1 - _parity(warp, lane):
-                retired[VECTOR_RETIRED] = max(retired[VECTOR_RETIRED], warp.tied_times[slot])
-    return DONE

@@ -6,7 +6,7 @@ from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.global_memory import access_global
 from drywarp.emulator.engine.reporting import report_access
 from drywarp.emulator.engine.shared_memory import access_private, access_shared
-from drywarp.emulator.engine.state import LOCAL_RETIRED, READ, Access
+from drywarp.emulator.engine.state import LOCAL_RETIRED, PLAIN, READ, Access
 from drywarp.emulator.native.bare import entry, inlined, memset, native, words_at
 from drywarp.emulator.ptx.core.meetings import note_effect
 from drywarp.emulator.ptx.core.operands import Piece, Transfer, Values
@@ -79,6 +79,7 @@ def reach(warp: Warp, op: Op, access: Access, space: int, lanes: int) -> None:
             access_global(wave, access, lanes & ~shared & ~local)
         access_shared(wave, access, shared)
         wave.retired[LOCAL_RETIRED] = wave.time
+        warp.has_polled |= access.site.scope != PLAIN
         if access.site.action != READ:
             note_effect(warp, op, lanes)
     if local:
@@ -115,7 +116,7 @@ def _unpack(warp: Warp, operands: Transfer) -> None:
 
 
 @native
-def _pack(warp: Warp, operands: Transfer) -> None:
+def pack(warp: Warp, operands: Transfer) -> None:
     memset(warp.staging.address, 0, 4 * ROW_SIZE)
     for index in range(operands.count):
         piece = operands.pieces[index]
@@ -147,7 +148,7 @@ def store(frame: Frame, operands: Transfer, op: Op) -> int:
     if operands.row != NONE:
         access.source = row(frame, operands.row)
     else:
-        _pack(warp, operands)
+        pack(warp, operands)
     aim_and_reach(warp, op, access, frame.active)
     return DONE
 
@@ -157,7 +158,7 @@ def update(frame: Frame, operands: Transfer, op: Op) -> int:
     """The first two words that are packed hold the data, and the others what it is compared with."""
     warp = warp_of(frame)
     access = staged_access(warp, op)
-    _pack(warp, operands)
+    pack(warp, operands)
     access.second_source, access.target = below(warp.staging, 2), row(frame, operands.row)
     aim_and_reach(warp, op, access, frame.active)
     return DONE

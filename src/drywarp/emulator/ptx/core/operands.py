@@ -9,10 +9,11 @@ UP, DOWN, BUTTERFLY, INDEXED = range(4)
 ALL, ANY, UNIFORM, BALLOT, COUNT = range(5)
 ADD, MIN, MAX, AND, OR, XOR = range(6)
 
-# An mbarrier's 64 bits: its phase, above the arrivals that it expects and those that are still to come.
+# An mbarrier's 64 bits: the arrivals still to come, those of a whole phase, the phase's parity, and the bytes to come.
 PENDING_BITS: Final = 0xF_FFFF
 EXPECTED_SHIFT: Final = 20
 PHASE_SHIFT: Final = 40
+BYTES_SHIFT: Final = 41
 
 
 class Values(Struct):

@@ -68,7 +68,9 @@ class Warp(Struct):
     live: int
     running: Annotated[Strand, Count(1)]
     limit: int  # the address of the op at which others wait to join them
-    trips: int  # since they were chosen
+    trips: int  # since any lanes last rested
+    naps: int  # likewise
+    has_polled: int  # this trip made a strong access
     turn_end: int  # what `run_wave` is to return
     has_read_shared: int
     slept: int  # nanoseconds

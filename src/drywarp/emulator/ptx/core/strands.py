@@ -15,6 +15,7 @@ from drywarp.emulator.native.bare import at, inlined, lowest_bit, memmove, nativ
 from drywarp.emulator.ptx.core.state import MEETING, RESTING, RUNNABLE, Op, Strand, Warp
 
 NO_LIMIT: Final = 1 << 62
+_FEW: Final = 4  # trips, which are enough for the engine to show that a loop is stuck
 _PATIENCE: Final = 1 << 14  # trips after which a loop gives way even though it changes memory
 
 
@@ -51,14 +52,19 @@ def divert(warp: Warp, lanes: int, op: Op, state: int) -> None:
 @inlined
 def should_rest(warp: Warp, branch: Op) -> bool:
     """To be called at each backward branch that is taken."""
-    warp.trips += 1
-    return should_yield(warp.wave, branch.index) or (warp.trips > _PATIENCE and warp.strand_count > 0)
+    has_polled, warp.has_polled, warp.trips = warp.has_polled, 0, warp.trips + 1
+    if should_yield(warp.wave, branch.index):
+        return True
+    # Calls hide a poll from the search for flags, and a count of its trips hides it from the engine.
+    seems_to_wait = warp.naps > _FEW or (has_polled and warp.trips > _FEW and warp.wave.repeats > _FEW)
+    return seems_to_wait or (warp.trips > _PATIENCE and warp.strand_count > 0)
 
 
 @native
 def rest(warp: Warp, lanes: int, op: Op) -> None:
     wave, running = warp.wave, warp.running
     running.lanes &= ~lanes
+    warp.trips = warp.naps = 0
     strand = park(warp, lanes, op, running.stack, running.path, RESTING)
     strand.rested_at = memory_version(wave)
     strand.is_stuck, wave.stuck_at = wave.stuck_at == strand.rested_at, -1
@@ -82,7 +88,7 @@ def choose(warp: Warp) -> int:
     if not best.address:
         return _wake(warp) if warp.live else ENDED
     memmove(warp.running.address, best.address, size_of(Strand))
-    best.lanes = warp.trips = count = 0
+    best.lanes = count = 0
     warp.limit = NO_LIMIT
     for index in range(warp.strand_count):
         strand = warp.strands[index]

@@ -4,7 +4,7 @@ from drywarp.emulator.engine import scheduler  # noqa: F401
 from drywarp.emulator.engine.spinning import hashed
 from drywarp.emulator.engine.state import PAUSED, READY, RUNNING, Wave
 from drywarp.emulator.native.bare import at, call, entry, inlined, memmove, memset
-from drywarp.emulator.ptx.core import collectives, control, copies, matrices  # noqa: F401
+from drywarp.emulator.ptx.core import collectives, control, matrices, mbarriers  # noqa: F401
 from drywarp.emulator.ptx.core.registers import below, fill, program_of, row, true_lanes
 from drywarp.emulator.ptx.core.state import (
     AGAIN,
@@ -39,9 +39,8 @@ def start_wave(wave: Wave) -> int:
     warp.live = running.lanes = (1 << min(program.threads - wave.index * LANES, LANES)) - 1
     running.op, running.stack, running.path = program.ops[0], 0, 0
     warp.limit, warp.turn_end, warp.barrier = NO_LIMIT, PAUSED, at(Op, 0)
-    warp.trips = warp.strand_count = warp.has_read_shared = warp.has_copied = warp.bypass_effect = (
-        warp.slept
-    ) = 0
+    warp.strand_count = warp.trips = warp.naps = warp.slept = 0
+    warp.has_polled = warp.has_read_shared = warp.has_copied = warp.bypass_effect = 0
     return READY
 
 

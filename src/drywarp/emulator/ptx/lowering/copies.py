@@ -9,9 +9,9 @@ from drywarp.emulator.ptx.lowering.lowered import Context, Lowered, Suffixes, co
 from drywarp.emulator.ptx.lowering.memory import (
     SHARED_SPACES,
     address_fields,
+    listed,
     stored_pieces,
     strength,
-    update_operands,
 )
 from drywarp.emulator.ptx.operation import Immediate
 from drywarp.emulator.ptx.syntax.tree import Negated, Statement, Term, Virtual
@@ -20,7 +20,8 @@ from drywarp.emulator.ptx.syntax.tree import Negated, Statement, Term, Virtual
 def lower_copy(statement: Statement, context: Context) -> Iterator[Lowered]:
     suffixes = Suffixes(statement)
     if suffixes.take("bulk"):
-        refuse("bulk copies are not modelled")
+        yield from _bulk_copy(statement, context)
+        return
     suffixes.need("async")
     action = suffixes.need("ca", "cg", "commit_group", "wait_group", "wait_all", "mbarrier")
     if action in ("ca", "cg"):
@@ -39,7 +40,8 @@ def lower_copy(statement: Statement, context: Context) -> Iterator[Lowered]:
 
 
 def _copy(statement: Statement, context: Context, suffixes: Suffixes) -> Lowered:
-    space, _ = suffixes.need(*SHARED_SPACES), suffixes.need("global")
+    suffixes.need(*SHARED_SPACES)
+    suffixes.need("global")
     suffixes.skip("L2::")
     suffixes.finish()
     has_policy = "L2::cache_hint" in statement.suffixes
@@ -52,10 +54,16 @@ def _copy(statement: Statement, context: Context, suffixes: Suffixes) -> Lowered
         extent = (row, 1, flip)
     else:
         extent = (context.source(wanted), 0, 0)
-    shared = address_fields(context, target, space)
-    fields = {**address_fields(context, source, "global"), "size": constant_of(size)}
+    return _copying("copy", context, (target, source), constant_of(size), extent)
+
+
+def _copying(
+    handler: str, context: Context, ends: tuple[Term, Term], size: int, extent: tuple[int, ...]
+) -> Lowered:
+    shared = address_fields(context, ends[0], "shared")
+    fields = {**address_fields(context, ends[1], "global"), "size": size}
     operands = (shared["base"], shared["offset"], shared["space"], *extent)
-    return Lowered("copy", operands, fields, {"action": READ, "result_bits": EVERY_LANE})
+    return Lowered(handler, operands, fields, {"action": READ, "result_bits": EVERY_LANE})
 
 
 def _mbarrier(context: Context, suffixes: Suffixes, address: Term) -> dict[str, int]:
@@ -65,27 +73,69 @@ def _mbarrier(context: Context, suffixes: Suffixes, address: Term) -> dict[str, 
     return {**address_fields(context, address, space), "size": 8}
 
 
+def _counts(context: Context, row: int, **counts: Term) -> tuple[int, ...]:
+    """The operands of an update of an mbarrier."""
+    words = (
+        counts.get(name, Immediate(0)) for name in ("arrivals", "expected_bytes", "dropped", "landed_bytes")
+    )
+    return listed(stored_pieces(context, list(words), "u32"), row)
+
+
+def _signal(context: Context, fields: dict[str, int], **counts: Term) -> Lowered:
+    site = {"action": ATOMIC, "scope": GROUP_SCOPE, "ordering": RELEASING, "returns": 1}
+    return Lowered(
+        "arrive_after_copies", _counts(context, NONE, **counts), fields, site, combine="count_arrivals"
+    )
+
+
 def _arrival_after_copies(statement: Statement, context: Context, suffixes: Suffixes) -> Lowered:
     _, counts = suffixes.need("arrive"), suffixes.take("noinc")
     fields = _mbarrier(context, suffixes, operands_of(statement, 1)[0])
-    site = {"action": ATOMIC, "scope": GROUP_SCOPE, "ordering": RELEASING, "returns": 1}
-    return Lowered("arrive_after_copies", (int(bool(counts)),), fields, site, combine="count_arrivals")
+    return _signal(context, fields, arrivals=Immediate(int(bool(counts))))
+
+
+def _bulk_copy(statement: Statement, context: Context) -> Iterator[Lowered]:
+    words = [each for each in statement.suffixes if not each.startswith("L2::")]
+    if (
+        len(words) != 5
+        or words[2] not in SHARED_SPACES
+        or words[3:] != ["global", "mbarrier::complete_tx::bytes"]
+    ):
+        refuse(
+            "the only bulk copy that is modelled is a flat one to shared memory; code built for sm_80 has none"
+        )
+    target, source, size, barrier, *_policy = operands_of(statement, 4, 5)
+    yield _copying("copy_bulk", context, (target, source), 16, (context.source(size), 0, 0))
+    yield _signal(context, {**address_fields(context, barrier, "shared"), "size": 8}, landed_bytes=size)
 
 
 def lower_mbarrier(statement: Statement, context: Context) -> Iterator[Lowered]:
     suffixes = Suffixes(statement)
-    action = suffixes.need("init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait")
+    action = suffixes.need("init", "inval", "arrive", "arrive_drop", "expect_tx", "test_wait", "try_wait")
     if action in ("init", "inval"):
         address, count, *_ = (*operands_of(statement, 2 if action == "init" else 1), Immediate(0))
         fields = {**_mbarrier(context, suffixes, address), "value": context.source(count)}
         yield Lowered("start_mbarrier", (), fields, {"action": WRITE})
+    elif action == "expect_tx":
+        site, (address, size) = (
+            {"action": ATOMIC, **strength(suffixes, "relaxed", "cta")},
+            operands_of(statement, 2),
+        )
+        operands = _counts(context, NONE, expected_bytes=size)
+        yield Lowered(
+            "update", operands, _mbarrier(context, suffixes, address), site, combine="count_arrivals"
+        )
     elif action in ("arrive", "arrive_drop"):
         site, _ = {"action": ATOMIC, **strength(suffixes, "release", "cta")}, suffixes.take("noComplete")
         result, address, count, *_ = (*operands_of(statement, 2, 3), Immediate(1))
-        row, dropped = context.result(result, 64), [count] if action == "arrive_drop" else []
-        pieces = stored_pieces(context, [count], "u32"), stored_pieces(context, dropped, "u32", first=2)
+        counts = {
+            "arrivals": Immediate(1),
+            "expected_bytes" if suffixes.take("expect_tx") else "arrivals": count,
+        }
+        counts["dropped"] = counts["arrivals"] if action == "arrive_drop" else Immediate(0)
+        row = context.result(result, 64)
         fields, site["returns"] = _mbarrier(context, suffixes, address), row != NONE
-        yield Lowered("update", update_operands(row, *pieces), fields, site, combine="count_arrivals")
+        yield Lowered("update", _counts(context, row, **counts), fields, site, combine="count_arrivals")
     else:
         site, by_parity = {"action": READ, **strength(suffixes, "acquire", "cta")}, suffixes.take("parity")
         result, address, phase, *_time_limit = operands_of(statement, 3, 4)

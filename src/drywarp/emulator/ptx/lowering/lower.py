@@ -30,14 +30,14 @@ _HINTS: Final = ("prefetch", "prefetchu", "applypriority", "pmevent", "setmaxnre
 
 def lower(statement: Statement, context: Context) -> list[Lowered]:
     """Raises `UnknownInstructionError` for what is not modelled. Branches get their targets later."""
+    if statement.opcode not in _LOWERINGS and statement.opcode not in OPS:
+        refuse(f"{statement.opcode} is not modelled")
     if statement.refusal:
         refuse(statement.refusal)
     return list(_LOWERINGS.get(statement.opcode, _computation)(statement, context))
 
 
 def _computation(statement: Statement, context: Context) -> Iterator[Lowered]:
-    if statement.opcode not in OPS and statement.opcode not in ("mma", "wmma"):
-        refuse(f"{statement.opcode} is not modelled")
     if CLOCK in context.special_rows and any(
         isinstance(term, Special) and term.name in CLOCK_WORDS for term in statement.operands
     ):
@@ -68,9 +68,9 @@ def _scalar(term: Term, context: Context) -> Register | Immediate | Sink:
         if term.name not in context.special_rows:
             refuse(f"{term.name} is not declared, or is a special register that is not modelled")
         return Register(context.special_rows[term.name], 32)
-    if isinstance(term, Symbol) and (place := context.place(term.target)).space not in ("frame", "argument"):
-        return Immediate(place.offset + term.offset)
-    refuse("this kind of operand is not modelled here")
+    if not isinstance(term, Symbol) or (place := context.place(term.target)).space in ("frame", "argument"):
+        refuse("this kind of operand is not modelled here")
+    return Immediate(place.offset + term.offset)
 
 
 def _move(statement: Statement, context: Context) -> Iterator[Lowered]:

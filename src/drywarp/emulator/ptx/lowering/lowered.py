@@ -72,6 +72,8 @@ class Context(NamedTuple):
 
     def register(self, term: Term, *bits: int) -> int:
         """It must have one of those sizes."""
+        if isinstance(term, Special):
+            refuse(f"{term.name} is not declared, or is a special register that cannot stand here")
         if not isinstance(term, Virtual) or term.bits not in bits:
             refuse("an operand is not a register of the right size")
         return self.rows[term]

@@ -92,7 +92,7 @@ def lower_transfer(statement: Statement, context: Context) -> Iterator[Lowered]:
     if count == 1 and bits >= 32 and isinstance(values[0], Virtual) and values[0].bits == bits:
         operands: tuple[int, ...] = (context.rows[values[0]], 0)
     else:
-        operands = _listed(
+        operands = listed(
             _load_pieces(context, values, kind) if is_load else stored_pieces(context, values, kind)
         )
     yield Lowered("load" if is_load else "store", operands, fields, site)
@@ -103,10 +103,11 @@ def _argument_load(context: Context, address: Address, values: Sequence[Term], k
     size = context.routine.arguments_size
     if start < 0 or start + len(values) * TYPE_BITS[kind] // 8 > size + -size % _WIDEST:
         refuse("it reads outside the kernel's parameters")
-    return Lowered("load_argument", _listed(_load_pieces(context, values, kind)), {"offset": start})
+    return Lowered("load_argument", listed(_load_pieces(context, values, kind)), {"offset": start})
 
 
-def _listed(pieces: Sequence[tuple[int, ...]], row: int = NONE) -> tuple[int, ...]:
+def listed(pieces: Sequence[tuple[int, ...]], row: int = NONE) -> tuple[int, ...]:
+    """The operands of a `Transfer`."""
     return (row, len(pieces), *(value for piece in pieces for value in piece))
 
 
@@ -143,10 +144,6 @@ def stored_pieces(
     ]
 
 
-def update_operands(row: int, data: list[tuple[int, ...]], second: list[tuple[int, ...]]) -> tuple[int, ...]:
-    return _listed([*data, *second], row)
-
-
 def lower_atomic(statement: Statement, context: Context) -> Iterator[Lowered]:
     """A vector is atomic only element by element."""
     suffixes, returns = Suffixes(statement), statement.opcode == "atom"
@@ -171,9 +168,9 @@ def lower_atomic(statement: Statement, context: Context) -> Iterator[Lowered]:
         fields = {**address_fields(context, address, space), "size": bits // 8}
         fields["offset"] += index * bits // 8
         row = context.result(results[index], bits) if results else NONE
-        pieces = stored_pieces(context, [value], kind), stored_pieces(context, expected, kind, first=2)
+        pieces = stored_pieces(context, [value], kind) + stored_pieces(context, expected, kind, first=2)
         yield Lowered(
-            "update", update_operands(row, *pieces), fields, {**site, "returns": row != NONE}, combine=combine
+            "update", listed(pieces, row), fields, {**site, "returns": row != NONE}, combine=combine
         )
 
 

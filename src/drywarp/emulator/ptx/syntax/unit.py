@@ -8,6 +8,9 @@ from drywarp.emulator.ptx.syntax.declarations import declared
 from drywarp.emulator.ptx.syntax.tree import Function, PtxError, Variable
 
 _COMMENT_OR_STRING: Final = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"', re.DOTALL)
+# LLVM gives each line of an inline assembly the next line of the source, which is some other statement's.
+_INLINE_ASSEMBLY: Final = re.compile(r"// begin inline asm.*?(?:// end inline asm|\Z)", re.DOTALL)
+_LOCATION: Final = re.compile(r"\.loc\s[^\n]*")
 _ITEM: Final = re.compile(
     rf"""\s*+(?:
         \.version\s+[\d.]+
@@ -32,7 +35,10 @@ _BRACE: Final = re.compile(r"(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+([{}])")
 
 class Unit:
     def __init__(self, data: bytes) -> None:
-        text = data.rstrip(b"\0").decode("utf-8-sig", errors="replace")
+        text = (
+            data.rstrip(b"\0").decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+        )
+        text = _INLINE_ASSEMBLY.sub(lambda match: _LOCATION.sub("", match[0]), text)
         self.text = _COMMENT_OR_STRING.sub(_blank, text)
         self.functions: dict[str, Function] = {}
         self.variables: dict[str, Variable] = {}
