@@ -9,7 +9,7 @@ from drywarp.emulator.ptx.matrix.shapes import PRODUCTS
 from drywarp.emulator.ptx.operation import LANES, Bundle, Immediate
 from drywarp.isa.instruction import UnknownInstructionError
 from tests.emulator.ptx.alu.bench import Bench, assemble
-from tests.emulator.ptx.alu.fragments import places
+from tests.emulator.ptx.alu.fragments import BITS, is_fourfold, places
 from tests.emulator.ptx.alu.products import Problem, problems
 
 HALVES = PRODUCTS["mma", "m16n8k16", "f32", "f16", "f16", "f32"]
@@ -36,19 +36,33 @@ def every_problem():
     return list(problems())
 
 
+def traits(problem):
+    """What selects code in its handler. A compilation is slow, so only a problem with a new trait is run."""
+    opcode, shape, d, a, b, c = problem.product
+    layout = (
+        opcode,
+        shape,
+        BITS[a],
+        *(each for each in problem.instruction.suffixes if each in ("row", "col")),
+    )
+    return {
+        layout,
+        ("a", a),
+        ("b", b),
+        (opcode, d, c, is_fourfold(problem.product)),
+        problem.instruction.suffixes[-2],
+    }
+
+
 @pytest.mark.parametrize("opcode", ["mma", "mma.sp", "wmma"])
-def test_every_product(opcode, every_problem):
-    # Two different types for A and B cover the code of the pairs of equal ones.
-    chosen = [
-        each
-        for each in every_problem
-        if each.product.opcode == opcode
-        and (each.product.a != each.product.b or each.product.a[0] not in "sue" or opcode == "wmma")
-    ]
+def test_every_layout_and_type(opcode, every_problem):
+    seen, chosen = set(), []
+    for problem in every_problem:
+        chosen += [problem] if traits(problem) - seen and problem.product.opcode == opcode else []
+        seen |= traits(problem)
     assert chosen
-    assert [
-        each.instruction.suffixes for each in chosen if computed(each) != list(each.results.values())
-    ] == []
+    for problem in chosen:
+        assert computed(problem) == list(problem.results.values()), problem.instruction.suffixes
 
 
 def test_ptxas_accepts_every_product(every_problem, tmp_path):

@@ -10,8 +10,9 @@ from typing import Any, Final, NamedTuple
 from drywarp.emulator.amdgpu.matrix import staging
 from drywarp.emulator.amdgpu.matrix.layouts import a_lanes, b_lanes, factors, result_element
 from drywarp.emulator.amdgpu.matrix.opcodes import SCALE_BLOCK, Slot, Variant
-from drywarp.emulator.amdgpu.matrix.staging import STRIP, Array, for_each, read_item
+from drywarp.emulator.amdgpu.matrix.staging import read_item
 from drywarp.emulator.amdgpu.registers import DONE, LANES, REFUSED, RegisterFile
+from drywarp.emulator.symbolic.arrays import STRIP, Array, for_each
 from drywarp.emulator.symbolic.conversion import convert, truncate
 from drywarp.emulator.symbolic.floats import Float, fma
 from drywarp.emulator.symbolic.function import Function
@@ -127,9 +128,8 @@ class _Multiplication:
 
     def _for_lanes(self, a: Array, item: int) -> Float:
         """What each lane of a tile's item needs from a row of A. Only with 4 by 4 blocks do the lanes differ."""
-        offsets = [self._place(lane, item).a for lane in range(STRIP)]
-        first, last = min(offsets), max(offsets)
-        return a.floats(first, last - first + 1).shuffled([offset - first for offset in offsets])
+        codes = a.picked([self._place(lane, item).a for lane in range(STRIP)])
+        return Float.from_code(codes, F64 if a.item == U64 else F32)
 
     def _addend(self, registers: Array, item: int) -> Int:
         if self.variant.constant_addend:

@@ -1,58 +1,20 @@
 """Unpacks a matrix instruction's inputs into plain arrays, with one row of `width` values for each k."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Final, NamedTuple
+from collections.abc import Callable
 
 from drywarp.emulator.amdgpu.matrix.layouts import Factor
 from drywarp.emulator.amdgpu.registers import LANES
+from drywarp.emulator.symbolic.arrays import STRIP, Array, for_each
 from drywarp.emulator.symbolic.floats import Float
-from drywarp.emulator.symbolic.function import Address, Function, look_up
-from drywarp.emulator.symbolic.types import E8M0, F32, F64, I32, U32, U64, FloatType, IntType
+from drywarp.emulator.symbolic.function import Function
+from drywarp.emulator.symbolic.packing import extract
+from drywarp.emulator.symbolic.types import E8M0, F32, F64, U32, FloatType
 from drywarp.emulator.symbolic.values import Int
-
-STRIP: Final = 16  # the lanes that are worked on at once: two AVX2 vectors, or one of AVX-512
-
-
-class Array(NamedTuple):
-    """Offsets count items. In registers, the next register is LANES items further on."""
-
-    address: Address
-    item: IntType = U32
-
-    @staticmethod
-    def reserve(function: Function, count: int, bits: int = 32) -> "Array":
-        return Array(function.reserve(count * bits // 8), IntType(bits))
-
-    def at(self, offset: Int | int) -> "Array":
-        return Array(self.address + offset * (self.item.bits // 8), self.item)
-
-    def load(self, offset: Int | int = 0, lanes: int = STRIP) -> Int:
-        return self.at(offset).address.load(self.item, lanes)
-
-    def floats(self, offset: Int | int = 0, lanes: int = STRIP) -> Float:
-        return Float.from_code(self.load(offset, lanes), F64 if self.item == U64 else F32)
-
-    def store(self, value: Int | Float, offset: Int | int = 0) -> None:
-        self.at(offset).address.store(value.code if isinstance(value, Float) else value)
-
-
-@contextmanager
-def for_each(function: Function, rows: Sequence[tuple[int, ...]]) -> Iterator[list[Int]]:
-    """Runs the body once for each row of a table. Unrolled, a handler would take far longer to compile."""
-    with function.loop(len(rows), 1) as number:
-        yield [look_up(column, I32, number) for column in zip(*rows, strict=True)]
 
 
 def read_item(registers: Array, item: int, bits: int) -> Int:
-    """Of a strip of lanes. An item of 6 bits may lie across two registers, and one of 64 always does."""
-    number, shift = divmod(item * bits, 32)
-    word = registers.load(number * LANES)
-    if bits == 64:
-        return word.to(U64) | registers.load((number + 1) * LANES).to(U64) << 32
-    if shift + bits > 32:
-        return (word >> shift | registers.load((number + 1) * LANES) << 32 - shift).field(0, bits)
-    return word.field(shift, bits)
+    """Of a strip of lanes. The next register is LANES items further on."""
+    return extract(lambda number: registers.load(number * LANES), item * bits, bits)
 
 
 def permuted(registers: Array, layout: Factor, lanes: list[int], copy: Array) -> Array:
