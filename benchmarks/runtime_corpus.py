@@ -22,8 +22,6 @@ OWN = Path(__file__).parent / "programs"
 PROGRAMS = Programs(HOME)
 GEMMS = ("bf16gemm/bf16gemm_outf32_tn_96x64_pf3", "bf16gemm/bf16gemm_outf32_tn_32x64_pf3")
 CALLS = "properties launches host_memory pitched large symbols events occupancy errors threads forks"
-# By program: the kind, the rule and the file of each finding that docs/run.md shows to be real.
-REAL: dict[str, set[tuple[str, str, str]]] = {}
 
 
 def hip_6() -> list[str | Path]:
@@ -83,16 +81,10 @@ def problems() -> Iterator[str]:
     HOME.mkdir(parents=True, exist_ok=True)
     for case in (aiter_gemm, calls_of_cuda_12, rocprim, calls_of_hip_6):
         report, name = case(), case.__name__
-        found = {
-            (each["kind"], each["rule"], Path(each["sites"][-1]["file"] or "").name)
-            for each in report["findings"]
-            if each["sites"]
-        }
-        print(
-            f"{name}: exit {report['program_exit']}, {report['coverage']['launches']} launches, {sorted(found)}"
-        )
-        if report["program_exit"] or report.unchecked or found != REAL.get(name, set()):
-            yield f"{name}: {report.output}{report.unchecked} {[each['message'] for each in report['findings']]}"
+        coverage, found = report["coverage"], [finding["message"] for finding in report["findings"]]
+        print(f"{name}: {report.status}; {coverage['kernels']} kernels, {coverage['launches']} launches")
+        if report.status != "passed" or found:
+            yield f"{name}: {report.output}{report.unchecked} {found}"
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from drywarp.runtime.errors import CallError, Code, require
 
 WINDOW_SIZE: Final = 4 << 20
 PAGE: Final = mmap.PAGESIZE
-REMEMBERED, CALLBACK_STUCK, LOST = 1, 2, 4
+REMEMBERED, CALLBACK_STUCK, LOST, _GATHERED = 1, 2, 4, 8
 _REQUEST: Final = struct.Struct("<48sQ96sIHH24s72s")
 _ORDER: Final = struct.Struct("<5Q")
 _WORD: Final = struct.Struct("<Q")
@@ -62,6 +62,7 @@ class Client:
         self.file = os.memfd_create("drywarp")  # it has no name, so nothing can be left behind
         os.ftruncate(self.file, WINDOW_SIZE)
         self._window = mmap.mmap(self.file, WINDOW_SIZE)
+        self._is_gathered = False  # the window has the arguments of the current call
         self._kept: dict[str, int] = {}
 
     def greet(self) -> None:
@@ -73,7 +74,9 @@ class Client:
         os.close(self.file)
 
     def request(self) -> Request:
-        return Request(*_REQUEST.unpack(self._receive(_REQUEST.size)))
+        request = Request._make(_REQUEST.unpack(self._receive(_REQUEST.size)))
+        self._is_gathered = bool(request.flags & _GATHERED)
+        return request
 
     def reply(self, result: int) -> None:
         self._send(_ORDER.pack(_Verb.RETURN, result, 0, 0, 0))
@@ -121,12 +124,13 @@ class Client:
         """All memory from here on, for a format that tells its own size."""
         return Region(self.read, address, _ALL_MEMORY - address)
 
-    def gather(self, pointers: int, sizes: Sequence[int]) -> bytes:
-        """What each of an array of pointers points to, end to end."""
+    def gather(self, pointers: int, sizes: Sequence[int], *, repeats: bool) -> bytes:
+        """What an array of pointers points to, end to end. `repeats`: the first argument decides the sizes."""
         start = 4 * len(sizes)
         require(pointers and start + sum(sizes) <= WINDOW_SIZE)
-        struct.pack_into(f"{len(sizes)}I", self._window, 0, *sizes)
-        self._order(_Verb.GATHER, pointers, len(sizes))
+        if not self._is_gathered:
+            struct.pack_into(f"{len(sizes)}I", self._window, 0, *sizes)
+            self._order(_Verb.GATHER, pointers, len(sizes), repeats)
         return self._window[start : start + sum(sizes)]
 
     def map(self, address: int, size: int, offset: int) -> bool:
@@ -183,6 +187,7 @@ class Client:
         self._window[: len(data)] = data
 
     def _order(self, verb: _Verb, a: int = 0, b: int = 0, c: int = 0, d: int = 0) -> int:
+        self._is_gathered = False
         self._send(_ORDER.pack(verb, a % (1 << 64), b, c, d))
         return int.from_bytes(self._receive(_WORD.size), "little")
 

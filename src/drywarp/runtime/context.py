@@ -6,6 +6,7 @@ from typing import Final
 import msgspec
 
 from drywarp.emulator.memory import Buffer
+from drywarp.emulator.options import Options
 from drywarp.results.findings import Finding, Kind
 from drywarp.results.outcome import Coverage, Outcome
 from drywarp.runtime.client import Client, Request
@@ -18,6 +19,7 @@ from drywarp.runtime.mirrors import Mirrors
 from drywarp.runtime.races import Race, race_finding, races
 from drywarp.runtime.settings import Settings, matches
 from drywarp.runtime.streams import Access, Order, Stream
+from drywarp.system.cores import usable_cores
 
 CONTEXT_HANDLE: Final = 0xD0_0000_0000  # the others follow it
 _LEGACY_STREAM, _PER_THREAD_STREAM = 1, 2
@@ -31,6 +33,12 @@ class Context:
         self.heap, self.mirrors, self.order = Heap(client, forks), Mirrors(client), Order()
         self.loader = Loader(
             client, self.heap, self.mirrors, device_for(settings.arch) if settings.arch else None
+        )
+        self.printed = bytearray()  # by the kernel that is running
+        self.options = Options(
+            threads=settings.threads or usable_cores(),
+            max_instructions=settings.max_instructions,
+            output=self.printed.extend,
         )
         self.fault = Code.SUCCESS  # of a kernel. As on a GPU, it lasts until the device is reset.
         self.running: str | None = None  # the kernel that is on the emulator now
@@ -72,8 +80,10 @@ class Context:
     def check(self, stream: Stream, accesses: Iterable[tuple[Buffer, Access]], *, lasts: bool = True) -> None:
         """What the stream's current operation does. If it `lasts`, it may go on after its call returns."""
         found: dict[str, Finding] = {}
+        has_rivals = self.order.has_rivals(stream)
         for buffer, access in accesses:
-            shown = [race for race in races(self.order, stream, buffer, access) if self._is_selected(race)]
+            every = races(self.order, stream, buffer, access) if has_rivals else ()
+            shown = list(filter(self._is_selected, every))
             for race in (
                 shown[-1:] if access.actor.frees else shown
             ):  # a free clashes with all that is pending

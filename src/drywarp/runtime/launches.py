@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from drywarp.binary.region import CorruptError
 from drywarp.emulator.backend import DEFAULT_STACK, Extent, Geometry, LaunchError, times
 from drywarp.emulator.memory import Buffer
-from drywarp.emulator.options import Options
 from drywarp.results.findings import Kind
 from drywarp.results.outcome import Coverage, Outcome
 from drywarp.runtime.context import Call, Context
@@ -30,22 +29,20 @@ def launch(
     call: Call, function: Function, shape: Geometry, stream: Stream, *, arguments: int, extra: int = 0
 ) -> None:
     """The arguments are an array of pointers, or else packed in a buffer that `extra` describes."""
-    context, printed = call.context, bytearray()
+    context = call.context
     call.require_health()
-    options = Options(
-        threads=context.settings.threads,
-        max_instructions=context.settings.max_instructions,
-        output=printed.extend,
-    )
     if (stack := context.limits.get(STACK_LIMIT, 0)) > DEFAULT_STACK:
         shape = replace(shape, stack=stack)
     try:
-        _check_shape(call, function, shape)
-        packed = _buffered(call, function, extra) if extra else _gathered(call, function, arguments)
+        if shape != function.accepted:
+            _check_shape(call, function, shape)
+            function.accepted = shape
         require(not (arguments and extra))
-        with context.mirrors.lent():
-            outcome = _run(context, function, packed, shape, options)
-            _conclude(context, function, stream, outcome)
+        packed = _buffered(call, function, extra) if extra else _gathered(call, function, arguments)
+        lent = context.mirrors.lend()
+        outcome = _run(context, function, packed, shape)
+        _conclude(context, function, stream, outcome)
+        context.mirrors.take_back(lent)
     except LaunchError as error:
         # Test suites do this on purpose, and it is for the program to look at the error.
         context.excuse(f"a launch of {spellings(function.symbol)[3]} got the error that a GPU gives: {error}")
@@ -54,8 +51,9 @@ def launch(
         raise UnservedError(f"{function.module.artifact}: {error}") from None
     except MissingToolError as error:
         raise UnservedError(f"{error}: {error.hint}") from None
-    if printed:
-        call.client.print(bytes(printed))
+    if context.printed:
+        call.client.print(bytes(context.printed))
+        context.printed.clear()
     if outcome.coverage.unchecked and not context.fault:
         raise CallError(Code.NOT_SUPPORTED)
 
@@ -94,7 +92,9 @@ def _gathered(call: Call, function: Function, pointers: int) -> bytes:
         )
     if not parameters:
         return b""
-    values, start = call.client.gather(pointers, [each.size for each in parameters]), 0
+    first = int.from_bytes(call.request.registers[:8], "little")
+    repeats = call.context.loader.functions.get(first) is function
+    values, start = call.client.gather(pointers, [each.size for each in parameters], repeats=repeats), 0
     packed = bytearray(max(each.offset + each.size for each in parameters))
     for each in parameters:
         packed[each.offset : each.offset + each.size] = values[start : start + each.size]
@@ -112,11 +112,11 @@ def _buffered(call: Call, function: Function, extra: int) -> bytes:
     return call.client.read(values[_BUFFER], size).ljust(needed, b"\0")
 
 
-def _run(context: Context, function: Function, packed: bytes, shape: Geometry, options: Options) -> Outcome:
+def _run(context: Context, function: Function, packed: bytes, shape: Geometry) -> Outcome:
     context.heap.footprints = []
     context.running = f"{function.module.artifact}: {function.symbol}"
     try:
-        return function.module.program.launch(function.symbol, packed, shape, options)
+        return function.module.program.launch(function.symbol, packed, shape, context.options)
     finally:
         context.running = None
 

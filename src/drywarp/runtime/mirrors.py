@@ -1,7 +1,5 @@
 """Memory of the program's that kernels may use though it is not shared: registered, or HIP's managed variables."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -33,12 +31,12 @@ class Mirrors:
     def holds(self, address: int) -> bool:
         return any(0 <= address - start < len(view.data) for start, view in self.views.items())
 
-    @contextlib.contextmanager
-    def lent(self) -> Iterator[None]:
+    def lend(self) -> list[NDArray[np.uint8]]:
         for address, view in self.views.items():
             self._client.read_into(address, view.data.data)
-        before = [view.data.copy() for view in self.views.values()]
-        yield
+        return [view.data.copy() for view in self.views.values()]
+
+    def take_back(self, before: list[NDArray[np.uint8]]) -> None:
         for (address, view), old in zip(self.views.items(), before, strict=True):
             # Other threads may be writing the bytes that the kernel left alone.
             edges = np.flatnonzero(np.diff(view.data != old, prepend=False, append=False)).tolist()

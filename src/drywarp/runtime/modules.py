@@ -7,7 +7,7 @@ from typing import NamedTuple
 from drywarp.binary.items import Format, GpuCode
 from drywarp.binary.kernels import kernel_resources
 from drywarp.binary.resources import Resources
-from drywarp.emulator.backend import DeviceVariable, Program, Signature
+from drywarp.emulator.backend import DeviceVariable, Geometry, Program, Signature
 from drywarp.emulator.memory import Memory
 from drywarp.emulator.programs import Loader
 from drywarp.runtime.devices import Device
@@ -55,6 +55,7 @@ class Function:
         self.module, self.symbol = module, symbol
         self.actor = Actor(symbol, module.artifact, module.program.arch)
         self.handle = 0  # once the program has asked for one
+        self.accepted: Geometry | None = None  # the last shape that was found to be within the limits
         self.dynamic_limit: int | None = None  # if the program has set one
 
     @cached_property

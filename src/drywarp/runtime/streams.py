@@ -80,6 +80,9 @@ class Order:
             _join(stream.clock, self.default.clock)
         stream.clock[stream] = stream.clock.get(stream, stream.done) + 1
 
+    def has_rivals(self, stream: Stream) -> bool:
+        return len(self._busy) > (stream in self._busy)
+
     def unordered(self, stream: Stream, buffer: Buffer) -> Iterator[tuple[Stream, Access]]:
         """Accesses that may still be going on during the stream's current operation."""
         for other in self._busy:
@@ -90,7 +93,7 @@ class Order:
     def remember(self, stream: Stream, buffer: Buffer, access: Access) -> None:
         self._busy[stream] = None
         accesses = stream.pending.setdefault(buffer, [])
-        accesses.append(access._replace(tick=stream.clock[stream]))
+        accesses.append(Access(*access[:5], stream.clock[stream]))
         if len(accesses) >= _FEW and len(accesses).bit_count() == 1:
             accesses[:] = self._merged(stream, accesses)
 
@@ -124,7 +127,10 @@ class Order:
         for stream, tick in clock.items():
             if tick > stream.done:
                 stream.done = tick
-                later = {b: [a for a in each if a.tick > tick] for b, each in stream.pending.items()}
+                pending = stream.pending.items() if tick < stream.clock.get(stream, 0) else ()
+                later = {
+                    buffer: [each for each in accesses if each.tick > tick] for buffer, accesses in pending
+                }
                 stream.pending = {buffer: accesses for buffer, accesses in later.items() if accesses}
                 if not stream.pending:
                     self._busy.pop(stream, None)

@@ -71,6 +71,17 @@ void launches() {
   OK(Free(x));
 }
 
+// One configuration serves two kernels, whose arguments differ.
+void configured() {
+#ifndef __HIP__
+  int *x = on_device();
+  cudaLaunchConfig_t configuration = {1, N};
+  OK(LaunchKernelEx(&configuration, fill, x, 3));
+  OK(LaunchKernelEx(&configuration, twice, x, x));
+  EXPECT(fetch(x + 1) == 8);
+#endif
+}
+
 void host_memory() {
   int *managed, *locked = pinned(), *alias;
   OK(MallocManaged((void **)&managed, BYTES));
@@ -252,5 +263,6 @@ void reset() {
 }
 
 const Case cases[] = {CASE(properties), CASE(launches), CASE(host_memory), CASE(pitched), CASE(large), CASE(symbols),
-                      CASE(events),     CASE(occupancy), CASE(errors),     CASE(threads), CASE(forks), CASE(reset)};
+                      CASE(events),     CASE(occupancy), CASE(errors),     CASE(threads), CASE(forks), CASE(reset),
+                      CASE(configured)};
 int main(int argc, char **argv) { return run_cases(cases, argc, argv); }

@@ -49,7 +49,7 @@ class LaunchMemory:
 
     def map(self, data: bytes, name: str) -> int:
         """Read-only."""
-        self._buffers.append(self._memory.map(np.frombuffer(data, np.uint8), Label(name)))
+        self._buffers.append(self._memory.map(np.frombuffer(data, np.uint8), Label(name), is_service=True))
         return self._buffers[-1].address
 
     def offer(self, kind: str, data: np.ndarray, *, is_checked: bool) -> int:

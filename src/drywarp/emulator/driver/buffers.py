@@ -36,10 +36,12 @@ class BufferTable:
         self._memory.footprints = footprints if self._memory.keeps_footprints else []
 
     def _footprints(self, site: Callable[[int], Site]) -> Iterator[Footprint]:
-        for index in np.flatnonzero(self.records["footprint"]).tolist():
+        for index in self.records["footprint"].nonzero()[0].tolist():
             buffer, record = self._buffers[index], self.records[index]
+            if buffer.is_service:
+                continue
             lines = (buffer.address + len(buffer.data) - 1) // LINE - buffer.address // LINE + 1
-            pages = np.flatnonzero(_bytes_at(int(record["visited"]), (lines - 1) * LINE // PAGE + 1))
+            pages = _bytes_at(int(record["visited"]), (lines - 1) * LINE // PAGE + 1).nonzero()[0]
             if len(pages):
                 first, end = int(pages[0]) * PAGE // LINE, min((int(pages[-1]) + 1) * PAGE // LINE, lines)
                 size = LineFootprint.byte_size

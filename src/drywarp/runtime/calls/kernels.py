@@ -123,7 +123,7 @@ def set_attribute(call: Call, handle: int, number: Int, value: Int) -> None:
     function = _function(call, handle)
     if number == _DYNAMIC_LIMIT:
         require(0 <= value <= function.module.device.most_shared - function.signature.shared)
-        function.dynamic_limit = value
+        function.dynamic_limit, function.accepted = value, None
     elif number < _DYNAMIC_LIMIT:
         raise CallError
     elif number != _CARVEOUT and value:

@@ -17,15 +17,17 @@
 #include <unistd.h>
 
 typedef uint64_t Word;
-enum { WORDS = 19, WINDOW_SIZE = 4 << 20, PATIENCE_SECONDS = 10, MOST_CONFIGURATIONS = 16 };
+enum { WORDS = 19, WINDOW_SIZE = 4 << 20, PATIENCE_SECONDS = 10, MOST_CONFIGURATIONS = 16, HABITS = 61 };
 enum { INVALID_CONFIGURATION = 9, MISSING_CONFIGURATION = 52, UNKNOWN_ERROR = 999 };
 enum { RETURN, READ, WRITE, GATHER, MAP, UNMAP, KEEP, PRINT, LOOK_UP, CALL_BACK };
-enum { REMEMBERED = 1, CALLBACK_STUCK = 2, LOST = 4 };
+enum { REMEMBERED = 1, CALLBACK_STUCK = 2, LOST = 4, GATHERED = 8 };
 
 // The words are the six argument registers, the return address, and the start of the caller's stack.
 typedef struct { Word words[WORDS]; uint32_t thread; uint16_t forks, flags; char library[24], name[72]; } Call;
 typedef struct { Word verb, a, b, c, d; } Order;
 typedef struct { Word grid[2], block[2], shared, stream; } Configuration;
+// A launch whose first word names its kernel gathers unasked the next time, which saves a round trip.
+typedef struct { const char *name; Word first, index, count; uint32_t sizes[32]; } Habit;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sockaddr_un server = {AF_UNIX};
@@ -34,6 +36,7 @@ static ino_t channel_id;
 static char *window;  // the start of `file`, through which all data passes
 static Call *history;
 static size_t history_size, history_sent;
+static Habit habits[HABITS];
 static pthread_t callback_thread;
 static Order callback;
 static __thread int thread, is_callback, depth;
@@ -79,6 +82,22 @@ static Word gather(char **arguments, Word count) {
   return 0;
 }
 
+static void learn(const char *name, const Word *words, Order order) {
+  Habit habit = {name, words[0], 1, order.b};
+  while (habit.index < WORDS && words[habit.index] != order.a) habit.index++;
+  if (habit.index == WORDS || habit.count * sizeof *habit.sizes > sizeof habit.sizes) return;
+  memcpy(habit.sizes, window, habit.count * sizeof *habit.sizes);
+  habits[words[0] % HABITS] = habit;
+}
+
+static int anticipate(const char *name, const Word *words) {
+  const Habit *habit = &habits[words[0] % HABITS];
+  if (habit->name != name || habit->first != words[0] || !words[habit->index]) return 0;
+  memcpy(window, habit->sizes, sizeof habit->sizes);
+  gather((char **)words[habit->index], habit->count);
+  return GATHERED;
+}
+
 static Word map(void *address, Word size, Word offset) {
   void *mapped = mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
   if (mapped == address) return !madvise(mapped, size, MADV_DONTFORK);
@@ -117,15 +136,17 @@ static Word obey(Order order) {
   }
 }
 
-static int converse(Call *call, Word *result) {
+static int converse(Call *call, const char *name, Word *result) {
   if (channel < 0 && !join()) return 0;
   if (id_of(channel) != channel_id) return 0;  // the program has closed it
   while (history_sent < history_size)
     if (!tell(&history[history_sent++], sizeof *call)) return 0;
   if (has_callback && !await_callback()) call->flags |= CALLBACK_STUCK;
+  call->flags |= anticipate(name, call->words);
   if (!tell(call, sizeof *call)) return 0;
   for (Order order; hear(&order, sizeof order, 0);) {
     if (order.verb == RETURN) return *result = order.a, 1;
+    if (order.verb == GATHER && order.c) learn(name, call->words, order);
     Word answer = obey(order);
     if (!tell(&answer, sizeof answer)) break;
   }
@@ -158,7 +179,7 @@ Word drywarp_call(const Word *words, const char *library, const char *name) {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancels);
   pthread_mutex_lock(&lock);
   Call call = describe(words, library, name, 0);
-  if (!is_lost && !converse(&call, &result)) give_up(&call);
+  if (!is_lost && !converse(&call, name, &result)) give_up(&call);
   pthread_mutex_unlock(&lock);
   pthread_setcancelstate(cancels, 0);
   errno = saved;
@@ -177,6 +198,7 @@ Word drywarp_remember(const Word *words, const char *library, const char *name) 
   pthread_mutex_lock(&lock);
   if (!(history_size & (history_size - 1))) history = realloc(history, (2 * history_size + 1) * sizeof *history);
   if (!history) abort();
+  memset(habits, 0, sizeof habits);  // another kernel may now have the address
   history[history_size++] = describe(words, library, name, REMEMBERED);
   pthread_mutex_unlock(&lock);
   return words[0];
