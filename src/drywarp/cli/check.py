@@ -149,7 +149,9 @@ def command(
     with Progress() as progress, holding(manifest, progress):
         checked = run_check(manifest, plan, chosen, progress)
         timings.record(manifest, took := measured(checked))
-        unkept = _keep_timings(manifest, replacing=save_timings)
+        # A trial of other sources changes no file. On GitHub, the reports carry the times to `collect`.
+        keeps = save_timings or not (refs or checkouts or github.on_actions())
+        unkept = _keep_timings(manifest, replacing=save_timings) if keeps else []
     checks = {name for job in plan.jobs for name in job.checks}
     notes = [*request_notes(manifest, request), *advisory_notes(manifest, checks), *unkept]
     further = {"shard": str(shard), "timings": took, "notes": notes}
@@ -161,8 +163,7 @@ def command(
 def _keep_timings(manifest: Manifest, *, replacing: bool) -> list[str]:
     """Returns notes, since a file of timings is no reason to lose a verdict."""
     try:
-        if replacing or not github.on_actions():  # there, the reports carry them to `collect`
-            timings.keep(manifest, replacing=replacing)
+        timings.keep(manifest, replacing=replacing)
     except (DrywarpError, OSError) as error:
         if replacing:
             raise
