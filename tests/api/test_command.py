@@ -65,6 +65,11 @@ def test_a_spec_means_what_it_says(text, expected):
     assert_array_equal(value, expected, strict=True)
 
 
+@pytest.mark.parametrize("factor", ["-2.5", "-.5", "-1e3", "-inf"])
+def test_a_negative_number_is_an_argument_and_no_option(launch, factor):
+    assert launch(f"scale f32[4]=ones f32[4] {factor} --compare y=f32[4]={factor}")["status"] == "passed"
+
+
 MISTAKES = {
     "f33[4] null 1": 'unknown type "f33"',
     "float32[4] null 1": 'did you mean "f32"',

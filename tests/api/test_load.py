@@ -62,6 +62,16 @@ def test_a_name_that_fits_no_one_kernel_gets_a_hint(module, name, pattern):
         module[name]
 
 
+def test_values_of_the_wrong_type_are_refused(module, library):
+    assert 0 not in module
+    with refused("has no kernel 0"):
+        module[0]
+    with refused("942"):
+        drywarp.load(library[".hsaco"], arch=942)
+    with refused("shared is array"):
+        module["nothing"].launch(grid=1, block=1, shared=np.array([1, 2]))
+
+
 def test_a_module_is_a_mapping(module):
     assert "scale" in module
     assert "scael" not in module

@@ -1,5 +1,6 @@
 """A kernel that can be launched."""
 
+import contextlib
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -170,9 +171,10 @@ def _extent(sizes: list[int]) -> Extent:
 
 
 def _whole(value: Any, what: str, least: int = 0) -> int:
-    if not hasattr(value, "__index__") or value < least:
-        raise DrywarpError(f"{what} is {value!r}", hint=f"give a whole number, {least} or more")
-    return operator.index(value)
+    with contextlib.suppress(TypeError):
+        if (number := operator.index(value)) >= least:
+            return number
+    raise DrywarpError(f"{what} is {value!r}", hint=f"give a whole number, {least} or more")
 
 
 def _positive(value: int | None, what: str) -> int | None:

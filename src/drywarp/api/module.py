@@ -37,7 +37,7 @@ class _Unit(NamedTuple):
 
 def load(path: str | os.PathLike[str], arch: str | None = None) -> "Module":
     """`path` is anything that `drywarp scan` takes. `arch` may be left out if it has code for only one."""
-    wanted = [parse_arch(arch)] if arch is not None else []
+    wanted = [parse_arch(str(arch))] if arch is not None else []
     codes: list[GpuCode] = []
     held: set[str] = set()
     unreadable: list[str] = []
@@ -135,6 +135,8 @@ class Module(Mapping[str, Kernel]):
 
     def _find(self, name: str, homes: Mapping[str, list[_Unit]], noun: str) -> tuple[str, _Unit]:
         """Where translation units differ on a name, "name#2" is that of the second."""
+        if not isinstance(name, str):
+            raise UnknownNameError(f"{self.name} has no {noun} {name!r}", hint="give its name, as a string")
         stem, _, number = name.rpartition("#")
         name, number = (stem, number) if stem and number.isdecimal() else (name, "")
         try:

@@ -15,6 +15,14 @@ from drywarp.system.files import write_atomically
 
 _BYTES: Final = click.IntRange(min=0)
 _TOLERANCE: Final = click.FloatRange(min=0)
+_NEGATIVE: Final = re.compile(r"-(\.?\d|inf$)")
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Click takes "-5" for an option, but not " -5"."""
+        words = [f" {word}" if _NEGATIVE.match(word) and not word.endswith(".npy") else word for word in args]
+        return super().parse_args(ctx, words)
 
 
 def _sizes(context: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
@@ -33,7 +41,7 @@ def _pairs(context: click.Context, option: click.Parameter, texts: Sequence[str]
     return pairs
 
 
-@click.command()
+@click.command(cls=_Command)
 @click.argument("file", type=click.Path(path_type=Path))
 @click.argument("kernel")
 @click.argument("arguments", metavar="ARG...", nargs=-1)
