@@ -13,25 +13,25 @@ LEVELS = ("-lineinfo", "-G")
 
 
 @functools.cache
-def ptx_file(name, level, arch="sm_80"):
-    path = Path(scratch().name, f"{name}{level}-{arch}.ptx")
-    run(tool("nvcc"), f"-arch={arch}", "-std=c++17", "-w", level, "-ptx", SOURCES / f"{name}.cu", "-o", path)
+def ptx_file(name, level):
+    path = Path(scratch().name, f"{name}{level}.ptx")
+    run(tool("nvcc"), "-arch=sm_80", "-std=c++17", "-w", level, "-ptx", SOURCES / f"{name}.cu", "-o", path)
     return path
 
 
 @functools.cache
-def module(name, level, arch="sm_80"):
-    return drywarp.load(ptx_file(name, level, arch))
+def module(name, level):
+    return drywarp.load(ptx_file(name, level))
 
 
-def of_text(folder, body, *, parameters=".param .u64 out", before="", target="sm_90"):
+def of_text(folder, body, *, before="", target="sm_90"):
     """A kernel whose `%out` points to its thread's word of the first argument, and whose `%t` is that thread."""
     path = folder / "kernel.ptx"
     path.write_text(f""".version 8.3
 .target {target}
 .address_size 64
 {before}
-.visible .entry kernel({parameters})
+.visible .entry kernel(.param .u64 out)
 {{
 .reg .pred %p<4>; .reg .b16 %h<8>; .reg .b32 %t, %r<8>; .reg .b64 %out, %d<4>;
 mov.u32 %t, %tid.x;

@@ -41,6 +41,7 @@ TWINS = {
     "fenced_hand_off": Twins([1], [*["global-race P8"] * 3, "deadlock B6"], grid=2),
     "released_hand_off": Twins(FIRST[::-1], ["global-race P8"] * 3, grid=2),
     "fence_then_barrier": Twins(FIRST[::-1], ["global-race P8"], grid=2),
+    "acquire_then_shuffle": Twins([1] * 32, ["global-race P3"]),
     "spin_lock": Twins([DATA[:128].sum()], ["global-race P8"], grid=2),
     "hand_off_in_shared": Twins([1], ["shared-race P8"]),
     "bounds": Twins(FIRST, ["out-of-bounds P9"] * 5),

@@ -17,6 +17,7 @@ from drywarp.emulator.native.structs import Pointer
 from drywarp.emulator.options import Options
 from drywarp.emulator.ptx.code.kernel import KernelCode
 from drywarp.emulator.ptx.code.records import CORE
+from drywarp.emulator.ptx.code.routine import SLOT
 from drywarp.emulator.ptx.core.state import ROW_SIZE, Op, Program, Warp
 from drywarp.emulator.ptx.gpus import GPUS
 from drywarp.emulator.ptx.limits import check_resources, resident_blocks
@@ -58,7 +59,9 @@ class PtxLaunch:
         self._program.arguments = Pointer.to(padded)
         if not self._code.takes_arguments_address:
             return launch_outcome(self, self._memory, options)
-        buffer = self._memory.map(padded[: size + -size % _WIDEST_LOAD], Label("the kernel's parameters"))
+        buffer = self._memory.map(
+            padded[: size + -size % _WIDEST_LOAD], Label("the kernel's parameters"), is_service=True
+        )
         try:
             self._program.arguments_address = buffer.address
             return launch_outcome(self, self._memory, options)
@@ -79,12 +82,13 @@ class PtxLaunch:
         setting = Setting(
             self.grid, geometry.block, geometry.shared, self._shared, processors, reach.workspace
         )
+        program.reserved_shared = reach.specials.reserved_shared
         program.block_rows.fill(reach.specials.block_rows)
         program.special_count, program.specials = (
             reach.specials.count,
             Pointer.to(reach.specials.values(setting)),
         )
-        program.deepest_stack = self._local - reach.largest_frame * bool(reach.recursive)
+        program.deepest_stack = self._local - (reach.largest_frame if reach.recursive else SLOT)
         program.function_count, program.functions = len(code.functions), Pointer.to(code.functions)
         return program
 

@@ -35,6 +35,8 @@ class _Thread:
 
     def set_result(self, parameters: int, value: int) -> None:
         start = self._frame + SLOT * (parameters + 1)
+        if start + 4 > len(self._local):
+            raise _UnreadableError
         self._local[start : start + 4] = np.frombuffer(value.to_bytes(4, "little", signed=True), np.uint8)
         self.wave.private_used = max(self.wave.private_used, start + 4)
 

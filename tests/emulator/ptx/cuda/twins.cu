@@ -239,6 +239,20 @@ TWINS(fence_then_barrier) {
   out[THREAD] = flags[64 - THREAD];
 }
 
+// One lane acquires. Its warp may follow only by a value that comes from that lane.
+TWINS(acquire_then_shuffle) {
+  int seen = 0;
+  if (THREAD == 32) {
+    flags[1] = data[0];
+    __threadfence();
+    atomicExch(flags, 1);
+  }
+  if (THREAD >= 32) return;
+  while (THREAD == 0 && !seen) asm volatile("ld.acquire.gpu.b32 %0, [%1];" : "=r"(seen) : "l"(flags) : "memory");
+  seen = __shfl_sync(~0u, seen, FAULT);
+  out[THREAD] = seen * flags[1];
+}
+
 // Every thread takes the lock, so the lanes of a warp must be able to overtake each other.
 TWINS(spin_lock) {
   while (atomicCAS(flags, 0, 1)) {}
@@ -298,5 +312,5 @@ THREE(reversal) TWO(early_return) TWO(barrier_in_both_branches) FOUR(named_barri
 THREE(shuffle_orders_nothing) FOUR(partial_shuffle)
 FOUR(copy_then_reverse) THREE(copy_in_stages) TWO(copy_twice) THREE(copy_to_mbarrier)
 FOUR(counter) TWO(volatile_exchange) TWO(volatile_value)
-FIVE(fenced_hand_off) FOUR(released_hand_off) TWO(fence_then_barrier) TWO(spin_lock) TWO(hand_off_in_shared)
+FIVE(fenced_hand_off) FOUR(released_hand_off) TWO(fence_then_barrier) TWO(acquire_then_shuffle) TWO(spin_lock) TWO(hand_off_in_shared)
 SIX(bounds) TWO(unwritten)

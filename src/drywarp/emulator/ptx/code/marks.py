@@ -9,7 +9,7 @@ from drywarp.emulator.ptx.code.records import Step
 from drywarp.emulator.ptx.spaces import FRAME, GLOBAL, LOCAL, SHARED
 from drywarp.emulator.ptx.syntax.tree import Virtual
 
-_STOPS: Final = ("branch", "branch_indexed", "leave_function", "end_threads", "trap")
+_STOPS: Final = ("branch", "branch_indexed", "leave_function", "end_threads", "trap", "refuse")
 
 
 def marks_of(steps: Sequence[Step]) -> bytes:

@@ -1,8 +1,10 @@
-"""What lanes compute together once they have met (rule P5). None of it orders memory."""
+"""What lanes compute together once they have met (rule P5). None of it orders their own accesses."""
 
+from drywarp.emulator.engine.clocks import joined
 from drywarp.emulator.engine.events import Cause
-from drywarp.emulator.engine.state import PROBED
+from drywarp.emulator.engine.state import ACQUIRED, PROBED
 from drywarp.emulator.native.bare import entry, inlined, lowest_bit, native
+from drywarp.emulator.native.structs import Pointer
 from drywarp.emulator.ptx.core.operands import (
     ADD,
     ALL,
@@ -59,11 +61,28 @@ def shuffle(frame: Frame, operands: Shuffle, op: Op) -> int:
         results[lane] = warp.values[sources[lane]]
     if warp.party != EVERY_LANE:
         _undefine(warp, op)
+    if warp.wave.has_threads and warp.wave.launch.follows_hand_offs:
+        _pass_on_acquired(warp, sources)
     if operands.row != NONE:
         put(row(frame, operands.row), results, frame.active)
     if operands.predicate != NONE:
         put(row(frame, operands.predicate), in_range, frame.active)
     return DONE
+
+
+@native
+def _pass_on_acquired(warp: Warp, sources: Pointer[int]) -> None:
+    """Cooperative groups let one lane acquire, and tell the others by a shuffle. Its own accesses do not follow."""
+    threads, acquired = warp.wave.threads, below(warp.staging, 3)
+    for lane in range(LANES):
+        acquired[lane] = threads[lane].clocks[ACQUIRED] * (warp.party >> lane & 1)
+    last, last_given, result = -1, -1, 0
+    for lane in range(LANES):
+        if warp.frame.active >> lane & 1:
+            if acquired[lane] != last or acquired[sources[lane]] != last_given:
+                last, last_given = acquired[lane], acquired[sources[lane]]
+                result = joined(warp.wave.worker, last, last_given)
+            threads[lane].clocks[ACQUIRED] = result
 
 
 @native

@@ -116,6 +116,7 @@ class Program(Struct):
     threads: int  # in a block
     processors: int
     block_rows: Annotated[Pointer[int], Count(4)]  # of %ctaid and %smid
+    reserved_shared: int  # the bytes that the driver has prepared
     special_count: int  # the first rows
     specials: Pointer[U32]  # those rows, for each warp of a block
     arguments: Pointer[U8]

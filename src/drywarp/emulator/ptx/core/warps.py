@@ -28,6 +28,7 @@ def start_wave(wave: Wave) -> int:
     warp.wave = wave
     program, frame, running = program_of(warp), warp.frame, warp.running
     count = program.special_count
+    memset(wave.group.written.address, -1, program.reserved_shared // 8)
     memmove(frame.rows.address, below(program.specials, wave.index * count).address, ROW_SIZE * count)
     memset(row(frame, count).address, 0, ROW_SIZE * (program.rows - count))
     frame.active, frame.carry, number = EVERY_LANE, 0, wave.group.number
