@@ -13,7 +13,7 @@ from benchmarks.packages import FOLDER
 from tests.support.gpu_programs import SOURCES, Programs, hip_command
 
 SOURCE = Path(__file__).parent / "programs" / "launches.cu"
-LAUNCHES, ROUNDS = 1000, 3
+LAUNCHES, ROUNDS = 1000, 7
 
 
 def through_run(program: Path, mode: str, count: int) -> tuple[float, int]:

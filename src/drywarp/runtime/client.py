@@ -15,7 +15,7 @@ from drywarp.runtime.errors import CallError, Code, require
 
 WINDOW_SIZE: Final = 4 << 20
 PAGE: Final = mmap.PAGESIZE
-REMEMBERED, CALLBACK_STUCK, LOST, _GATHERED = 1, 2, 4, 8
+UNANSWERED, CALLBACK_STUCK, LOST, _GATHERED = 1, 2, 4, 8
 _REQUEST: Final = struct.Struct("<48sQ96sIHH24s72s")
 _ORDER: Final = struct.Struct("<5Q")
 _WORD: Final = struct.Struct("<Q")
@@ -78,8 +78,8 @@ class Client:
         self._is_gathered = bool(request.flags & _GATHERED)
         return request
 
-    def reply(self, result: int) -> None:
-        self._send(_ORDER.pack(_Verb.RETURN, result, 0, 0, 0))
+    def reply(self, result: int, *, is_healthy: bool) -> None:
+        self._send(_ORDER.pack(_Verb.RETURN, result, is_healthy, 0, 0))
 
     def read(self, address: int, size: int) -> bytes:
         data = bytearray(size)

@@ -19,7 +19,7 @@ import msgspec
 
 from drywarp.results.outcome import Outcome, incomplete
 from drywarp.runtime.calls.dispatch import serve
-from drywarp.runtime.client import REMEMBERED, Client, ClientGoneError
+from drywarp.runtime.client import UNANSWERED, Client, ClientGoneError
 from drywarp.runtime.context import Context
 from drywarp.runtime.settings import News, Settings
 from drywarp.runtime.tally import Tally
@@ -81,8 +81,8 @@ def _serve(
         try:
             while True:
                 result = serve(context, request)
-                if not request.flags & REMEMBERED:
-                    client.reply(result)
+                if not request.flags & UNANSWERED:
+                    client.reply(result, is_healthy=not context.fault)
                 request = client.request()
         finally:
             is_over.set()

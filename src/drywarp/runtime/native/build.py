@@ -24,6 +24,7 @@ _ROUTES: Final = {
     "drywarp_push": ("PushCallConfiguration",),
     "drywarp_pop": ("PopCallConfiguration",),
     "drywarp_manage": ("__hipRegisterManagedVar",),
+    "drywarp_wait": ("DeviceSynchronize", "CtxSynchronize"),
     "drywarp_text": ("hipGetErrorName", "hipGetErrorString", "cudaGetErrorName", "cudaGetErrorString"),
     "drywarp_remember": (
         *("RegisterFatBinary", "RegisterFatBinaryEnd", "UnregisterFatBinary", "RegisterFunction"),

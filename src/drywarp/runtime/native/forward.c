@@ -20,7 +20,7 @@ typedef uint64_t Word;
 enum { WORDS = 19, WINDOW_SIZE = 4 << 20, PATIENCE_SECONDS = 10, MOST_CONFIGURATIONS = 16, HABITS = 61 };
 enum { INVALID_CONFIGURATION = 9, MISSING_CONFIGURATION = 52, UNKNOWN_ERROR = 999 };
 enum { RETURN, READ, WRITE, GATHER, MAP, UNMAP, KEEP, PRINT, LOOK_UP, CALL_BACK };
-enum { REMEMBERED = 1, CALLBACK_STUCK = 2, LOST = 4, GATHERED = 8 };
+enum { UNANSWERED = 1, CALLBACK_STUCK = 2, LOST = 4, GATHERED = 8 };
 
 // The words are the six argument registers, the return address, and the start of the caller's stack.
 typedef struct { Word words[WORDS]; uint32_t thread; uint16_t forks, flags; char library[24], name[72]; } Call;
@@ -31,7 +31,7 @@ typedef struct { const char *name; Word first, index, count; uint32_t sizes[32];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sockaddr_un server = {AF_UNIX};
-static int channel = -1, file = -1, is_lost, forks, thread_count, has_callback;
+static int channel = -1, file = -1, is_lost, is_healthy, forks, thread_count, has_callback;
 static ino_t channel_id;
 static char *window;  // the start of `file`, through which all data passes
 static Call *history;
@@ -144,8 +144,9 @@ static int converse(Call *call, const char *name, Word *result) {
   if (has_callback && !await_callback()) call->flags |= CALLBACK_STUCK;
   call->flags |= anticipate(name, call->words);
   if (!tell(call, sizeof *call)) return 0;
+  if (call->flags & UNANSWERED) return *result = 0, 1;
   for (Order order; hear(&order, sizeof order, 0);) {
-    if (order.verb == RETURN) return *result = order.a, 1;
+    if (order.verb == RETURN) return *result = order.a, is_healthy = order.b, 1;
     if (order.verb == GATHER && order.c) learn(name, call->words, order);
     Word answer = obey(order);
     if (!tell(&answer, sizeof answer)) break;
@@ -171,19 +172,28 @@ static Call describe(const Word *words, const char *library, const char *name, i
   return call;
 }
 
-Word drywarp_call(const Word *words, const char *library, const char *name) {
+static Word forward(const Word *words, const char *library, const char *name, int only_waits) {
   enum { NOT_PERMITTED = 800 };
   if (is_callback) return NOT_PERMITTED;
   int saved = errno, cancels;
   Word result = UNKNOWN_ERROR;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancels);
   pthread_mutex_lock(&lock);
-  Call call = describe(words, library, name, 0);
+  Call call = describe(words, library, name, only_waits && is_healthy ? UNANSWERED : 0);
   if (!is_lost && !converse(&call, name, &result)) give_up(&call);
   pthread_mutex_unlock(&lock);
   pthread_setcancelstate(cancels, 0);
   errno = saved;
   return result;
+}
+
+Word drywarp_call(const Word *words, const char *library, const char *name) {
+  return forward(words, library, name, 0);
+}
+
+// All work has ended by the time that its call returns, so waiting for the device needs no answer.
+Word drywarp_wait(const Word *words, const char *library, const char *name) {
+  return forward(words, library, name, 1);
 }
 
 // For calls whose result is a string, which the program will read even if the emulator is gone.
@@ -199,7 +209,7 @@ Word drywarp_remember(const Word *words, const char *library, const char *name) 
   if (!(history_size & (history_size - 1))) history = realloc(history, (2 * history_size + 1) * sizeof *history);
   if (!history) abort();
   memset(habits, 0, sizeof habits);  // another kernel may now have the address
-  history[history_size++] = describe(words, library, name, REMEMBERED);
+  history[history_size++] = describe(words, library, name, UNANSWERED);
   pthread_mutex_unlock(&lock);
   return words[0];
 }
@@ -234,7 +244,7 @@ static void in_child(void) {
   if (channel >= 0 && id_of(channel) == channel_id) close(channel), close(file);
   forks += channel >= 0;
   channel = file = -1;
-  history_sent = has_callback = is_lost = 0;
+  history_sent = has_callback = is_lost = is_healthy = 0;
   pthread_mutex_unlock(&lock);
 }
 
