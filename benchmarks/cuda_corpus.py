@@ -20,7 +20,7 @@ NVCC = PIP_CUDA / "bin" / "nvcc"
 # By program: the kind and the header of each finding. All are warnings.
 REAL = {
     "cub": [],
-    "thrust": [("uninitialized-shared", "block_merge_sort.cuh")] * 2,
+    "thrust": [("global-race", "get_value.h"), *[("uninitialized-shared", "block_merge_sort.cuh")] * 2],
     "cutlass": [("uninitialized-shared", "memory_sm75.h")] * 2,
     "cutlass_sparse": [],
 }

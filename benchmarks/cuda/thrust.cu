@@ -1,8 +1,9 @@
-// Thrust's reduce, scan and both of its sorts.
+// Thrust's reduce, scan, both of its sorts, and a compaction in place.
 #include <thrust/device_vector.h>
 #include <thrust/reduce.h>
 #include <thrust/scan.h>
 #include <thrust/sort.h>
+#include <thrust/unique.h>
 
 #include <algorithm>
 #include <numeric>
@@ -37,5 +38,10 @@ int main() {
     thrust::stable_sort(device.begin(), device.end(), ByLastDigits());
     std::stable_sort(keys.begin(), keys.end(), ByLastDigits());
     expect(same(device, keys), "merge sort");
+
+    device = small;
+    device.erase(thrust::unique(device.begin(), device.end()), device.end());
+    small.erase(std::unique(small.begin(), small.end()), small.end());
+    expect(same(device, small), "unique");
   }
 }

@@ -113,7 +113,8 @@ class _Multiplication:
 
     def _step(self, left: Int, right: Int, total: Int) -> Int:
         if self.variant.logic:
-            return total + Int.count_ones(LOGIC[self.variant.logic](left, right))
+            count: Int = total + LOGIC[self.variant.logic](left, right).count_ones()
+            return count
         real = F64 if self.is_fused else F32
         return fma(*(Float.from_code(each, real) for each in (left, right, total))).code
 
