@@ -59,7 +59,7 @@ def test_every_thread_prints_once_in_an_order_that_threads_do_not_change(module,
 
 def test_printing_hides_no_race(module, capsys):
     report = module["race_across_printf"].launch(np.zeros(2, np.int32), grid=2, block=1)
-    assert {finding.kind for finding in report.findings} == {"global-race"}
+    assert [finding.kind for finding in report.findings] == ["global-race"]
     assert capsys.readouterr().out == "here\n" * 2
 
 

@@ -45,7 +45,7 @@ def division(part: int, a: Int, b: Int) -> Int:
 
 
 def by_words(function: Callable[..., tuple[Int, Bool]], a: list[Int], b: list[Int]) -> list[Int]:
-    """Twice as quick as joining the two rows of each operand, and addresses are summed all the time."""
+    """Quicker than joining the two rows of each operand, and addresses are summed all the time."""
     low, carry = function(a[0], b[0])
     return [low, function(a[1], b[1], carry)[0]]
 
