@@ -13,7 +13,7 @@ from drywarp.emulator.amdgpu.core.state import LateMachine, Machine, Op, Program
 from drywarp.emulator.amdgpu.limits import SHARED_BYTES
 from drywarp.emulator.amdgpu.ops import CORE
 from drywarp.emulator.amdgpu.printing import Hostcall
-from drywarp.emulator.amdgpu.program import KernelCode, Source
+from drywarp.emulator.amdgpu.program import Allocation, KernelCode, Source
 from drywarp.emulator.amdgpu.registers import LANES, ROWS
 from drywarp.emulator.amdgpu.start import Start
 from drywarp.emulator.amdgpu.wordings import WORDINGS
@@ -59,7 +59,8 @@ def run_kernel(
         _DECODED[code_object] = _Decoded(code_object, code)
     decoded = _DECODED[code_object]
     if kernel.size and kernel not in decoded.kernels:
-        decoded.kernels[kernel] = KernelCode(decoded.source, kernel)
+        allocation = Allocation(start.vector_registers, start.accumulator_offset)
+        decoded.kernels[kernel] = KernelCode(decoded.source, kernel, allocation)
     if not kernel.size or start.entry not in decoded.kernels[kernel].indices:
         return incomplete(f"{subject} has no instruction at its entry")
     outcome = launch_outcome(_Task(code, decoded.kernels, kernel, start, hostcall), memory, options)

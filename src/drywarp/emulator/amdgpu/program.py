@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 from itertools import pairwise
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,32 @@ from drywarp.emulator.amdgpu.registers import ROWS
 from drywarp.emulator.flags import flag_marks
 from drywarp.isa.effects import Flow
 from drywarp.isa.listing import Listed, listing
-from drywarp.isa.registers import FIRST_AGPR, FIRST_VGPR
+from drywarp.isa.registers import FIRST_AGPR, FIRST_VGPR, register_name
 from drywarp.results.findings import Site
 
 _PAST_END: Final = Decoded("(past the end of the code)", Lowered("branch", fields={"is_past_end": 1}))
 _RELATIVE: Final = (Flow.BRANCH, Flow.CONDITIONAL, Flow.CALL)
 _ADDED: Final = re.compile(r"s_add_u32 .*, (0x[\da-f]+|-?\d+)")
 _PADDING: Final = ("s_nop 0", "v_cndmask_b32_e32 v0, s0, v0, vcc", ".long 0xbf9f0000")
+
+
+class Allocation(NamedTuple):
+    """The vector registers that the kernel's descriptor gives each wave."""
+
+    total: int
+    accumulator_offset: int  # where among them a0 is
+
+    def limit(self, decoded: Decoded) -> Decoded:
+        """Past them, the hardware does not do what the instruction says."""
+        for first, end in (slot.registers for slot in decoded.slots):
+            needed = end - FIRST_VGPR if first < FIRST_AGPR else end - FIRST_AGPR + self.accumulator_offset
+            if needed > self.total:
+                refusal = (
+                    f"{register_name(end - 1)} lies past the {self.total} vector registers that the kernel has;"
+                    f" raise .amdhsa_next_free_vgpr to {needed} or more"
+                )
+                return Decoded(decoded.text, Lowered("refuse"), refusal=refusal)
+        return decoded
 
 
 class Source:
@@ -68,8 +87,10 @@ class Source:
 class KernelCode:
     """`functions` are those that the kernel is already known to reach."""
 
-    def __init__(self, source: Source, kernel: Kernel, functions: tuple[Function, ...] = ()) -> None:
-        self._source, self._kernel = source, kernel
+    def __init__(
+        self, source: Source, kernel: Kernel, allocation: Allocation, functions: tuple[Function, ...] = ()
+    ) -> None:
+        self._source, self._kernel, self._allocation = source, kernel, allocation
         self._runnable: dict[int, np.ndarray] = {}
         listings: dict[Function, list[Listed]] = {}
         waiting = [kernel, *functions]
@@ -85,7 +106,8 @@ class KernelCode:
         for function in self._functions:
             self.places += [*(each.address for each in listings[function]), function.address + function.size]
             self.instructions += [
-                decode(each, source.arch.name, keeps_half=keeps_half) for each in listings[function]
+                allocation.limit(decode(each, source.arch.name, keeps_half=keeps_half))
+                for each in listings[function]
             ]
             self.instructions.append(_PAST_END)
         self.indices = {
@@ -135,7 +157,7 @@ class KernelCode:
         function = self._source.function_at(address)
         is_new = function and not any(0 <= address - each.address < each.size for each in self._functions)
         return (
-            KernelCode(self._source, self._kernel, (*self._functions, function))
+            KernelCode(self._source, self._kernel, self._allocation, (*self._functions, function))
             if function and is_new
             else None
         )
