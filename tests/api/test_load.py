@@ -167,9 +167,9 @@ def test_kernels_of_one_name_must_be_told_apart_unless_they_are_the_same(tmp_pat
         module["k"]
 
 
-def test_ptx_is_incomplete(tmp_path):
+def test_ptx_with_32_bit_addresses_is_incomplete(tmp_path):
     (path := tmp_path / "k.ptx").write_text(".version 8.0\n.target sm_90\n.visible .entry k() { ret; }\n")
-    with pytest.raises(drywarp.Incomplete, match="this code is for sm_90"):
+    with pytest.raises(drywarp.Incomplete, match="address_size 64"):
         drywarp.load(path)["k"].launch(grid=1, block=1)
 
 
