@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Final, NamedTuple
 
-from drywarp.emulator.engine.state import ACQUIRES, FLAG
+from drywarp.emulator.engine.state import ACQUIRES, FLAG, TESTS
 
 _REACH: Final = 256  # instructions through which a value is followed
 _PEELED: Final = 48  # the most instructions between a loop's peeled first load and the loop's own
@@ -19,11 +19,14 @@ class Flow(NamedTuple):
     load: str | None = None  # if it gives a value from shared or global memory: its text, less registers
     is_atomic: bool = False
     is_coherent: bool = False
+    is_volatile: bool = False
     is_shared: bool = False
+    compares: bool = False
+    is_barrier: bool = False
     has_effect: bool = False  # a store, an atomic or a barrier
 
 
-def flag_marks(code: Sequence[Flow]) -> bytearray:
+def flag_marks(code: Sequence[Flow], *, is_compiled: bool = True) -> bytearray:
     """`Launch.marks` for each instruction."""
     loops = sorted(
         (
@@ -50,9 +53,14 @@ def flag_marks(code: Sequence[Flow]) -> bytearray:
             polls.add(index)
         elif flow.is_atomic:
             # A counter in shared memory usually just hands out slots, and must not hide a missing barrier.
-            marks[index] = ACQUIRES * (not flow.is_shared or (not loop and _decides(code, index)))
-        elif flow.is_coherent or _precedes_poll(code, polls, index):
-            marks[index] = (FLAG | ACQUIRES) * _decides(code, index)
+            is_once = not loop or any(code[each].is_barrier for each in loop)
+            marks[index] = ACQUIRES * (not flow.is_shared or (is_once and _decides(code, index)))
+        elif _precedes_poll(code, polls, index) and _decides(code, index):
+            marks[index] = FLAG | ACQUIRES
+        elif flow.is_coherent and _decides(code, index):
+            marks[index] = TESTS | ACQUIRES
+        elif flow.is_coherent and is_compiled and not flow.is_volatile:  # an atomic load
+            marks[index] = ACQUIRES
     return marks
 
 
@@ -82,8 +90,26 @@ def _polls(code: Sequence[Flow], load: int, loop: range) -> bool:
     does_work = any(code[index].load and index not in steady_loads for index in loop)
     if load not in steady_loads or (does_work and not is_strong):
         return False
+    if code[load].is_volatile and any(code[index].is_barrier for index in loop):
+        return False  # as in `do { ... } while (changed)`, where the barriers are what orders it
+    if _meets_counter(code, load, loop):
+        return False
     leaves = (each for each in _decisions(code, load) if each in loop and len(code[each].successors) > 1)
     return any(not all(target in loop for target in code[each].successors) for each in leaves)
+
+
+def _meets_counter(code: Sequence[Flow], load: int, loop: range) -> bool:
+    """It is compared with something that the loop carries from trip to trip, as a loop's bound is."""
+    carried = loaded = 0
+    for index in loop:
+        carried |= code[index].writes
+    for index in (*loop, *loop):
+        flow = code[index]
+        if flow.compares and flow.reads & loaded and flow.reads & carried & ~loaded:
+            return True
+        carried = carried | flow.writes if flow.reads & carried else carried & ~flow.writes
+        loaded = loaded | flow.writes if index == load or flow.reads & loaded else loaded & ~flow.writes
+    return False
 
 
 def _precedes_poll(code: Sequence[Flow], polls: Collection[int], load: int) -> bool:

@@ -38,6 +38,9 @@ def flow_of(decoded: Decoded, following: int | None, target: int | None) -> Flow
         load=_REGISTER.sub("", decoded.text) if loads else None,
         is_atomic=site.get("action") == ATOMIC,
         is_coherent=is_coherent,
+        is_volatile=bool(site.get("is_volatile")),
+        compares="_cmp" in name and not is_memory,
+        is_barrier=name == "s_barrier",
         is_shared=name.startswith("ds_"),
         has_effect=name == "s_barrier"
         or decoded.lowered.loads_to_lds

@@ -139,6 +139,7 @@ class _Task:
             start.shared + -start.shared % _LDS_GRANULES[self.arch],
         )
         launch.group_count, launch.waves_per_group, launch.shared_size = math.prod(self.grid), waves, shared
+        launch.is_compiled = code.is_compiled
         launch.private_size, launch.splits_groups = start.scratch, start.split_groups
         launch.most_residents = _COMPUTE_UNITS[self.arch] * resident_groups(
             self.arch, waves, start.vector_registers, shared

@@ -87,6 +87,7 @@ def lower_memory(instruction: Instruction, parts: re.Match[str], *, keeps_half: 
         fields["second_data_row"] = fields["data_row"] + data.size // 4
     modifiers.finish()
     site = {**data.site, "action": action, "scope": scope, "is_scalar": is_scalar, "returns": returns}
+    site["is_volatile"] = action != ATOMIC and narrow and wide
     return Lowered(
         _HANDLERS.get(space, f"{space}_memory"), (), fields, site, data.combine, loads_to_lds=to_lds
     )

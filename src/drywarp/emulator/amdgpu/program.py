@@ -16,6 +16,7 @@ from drywarp.emulator.amdgpu.flows import flow_of
 from drywarp.emulator.amdgpu.lowered import Lowered
 from drywarp.emulator.amdgpu.ops import LOADS, READS, WRITES, Decoded, decode, op_records
 from drywarp.emulator.amdgpu.registers import ROWS
+from drywarp.emulator.engine.state import MAY_BE_SHARED
 from drywarp.emulator.flags import flag_marks
 from drywarp.isa.effects import Flow
 from drywarp.isa.listing import Listed, listing
@@ -52,7 +53,7 @@ class Source:
 
     def __init__(self, code_object: CodeObject, code: GpuCode) -> None:
         self.arch, self._image, self._texts = code.arch, code_object.image, code_object.texts()
-        self._code = code
+        self._code, self.is_compiled = code, code_object.is_compiled
         self._has_lines = code_object.has_line_table()
         functions = (*code_object.kernels, *code_object.functions)
         self._functions = sorted((each for each in functions if each.size), key=lambda each: each.address)
@@ -91,6 +92,7 @@ class KernelCode:
         self, source: Source, kernel: Kernel, allocation: Allocation, functions: tuple[Function, ...] = ()
     ) -> None:
         self._source, self._kernel, self._allocation = source, kernel, allocation
+        self.is_compiled = source.is_compiled
         self._runnable: dict[int, np.ndarray] = {}
         listings: dict[Function, list[Listed]] = {}
         waiting = [kernel, *functions]
@@ -146,7 +148,10 @@ class KernelCode:
             flows.append(flow_of(each, None if each is _PAST_END else index + 1, target))
             touched |= -1 << FIRST_VGPR if each.mnemonic.startswith("s_set_gpr_idx") else 0
             touched |= each.registers(READS | WRITES | LOADS)
-        self.marks = bytes(flag_marks(flows))
+        marks = zip(flag_marks(flows, is_compiled=self.is_compiled), self.instructions, strict=True)
+        self.marks = bytes(
+            mark | MAY_BE_SHARED * each.text.startswith(("ds_", "flat_")) for mark, each in marks
+        )
         half = (1 << ROWS // 2) - 1
         self.vgprs, self.agprs = (
             (touched >> first & half).bit_length() for first in (FIRST_VGPR, FIRST_AGPR)

@@ -29,6 +29,7 @@ class Way(msgspec.Struct, frozen=True, kw_only=True):
     reverse: bool = False
     late_loads: bool = False
     speculates: bool = False
+    folds: bool = True
     follows_hand_offs: bool = False
     probes: bool = False
     filler: int = 0
@@ -66,8 +67,10 @@ class Attempt:
         launch.group_budget = WORKGROUP_INSTRUCTIONS if way.budget is None else _UNLIMITED
         launch.buffers, launch.buffer_count = Pointer.to(self.buffers.records), len(self.buffers.records)
         launch.keeps_footprints, launch.marks = memory.keeps_footprints, Pointer.to(self._marks)
-        launch.may_hand_off = bool((self._marks & state.ACQUIRES).any())
         task.prepare(launch)
+        acquiring = int(np.bitwise_or.reduce(self._marks[self._marks & state.ACQUIRES != 0]))
+        launch.may_hand_off, launch.has_polls = bool(acquiring), acquiring & state.FLAG
+        launch.has_shared_flags = launch.orders_lanes or acquiring & state.MAY_BE_SHARED
         launch.clock_depth = ((launch.group_count * LEVELS * MOST_WAVES - 1).bit_length() + 3) // 4
 
     def run(self) -> Result:

@@ -21,8 +21,15 @@ from drywarp.emulator.memory import Memory
 from drywarp.emulator.options import Options
 from drywarp.system.cores import usable_cores
 
-# NaN and -1; huge and positive; huge and negative; about 1 as a float of any width, with the lowest bit set.
-_FILLERS: Final = (-1, 0x7B7B_7B7B_7B7B_7B7B, -0x0505_0505_0505_0506, 0x3F01_3F01_3F01_3F01)
+# NaN and -1; huge; hugely negative; about 1 as a float of any width; 1 as an integer, and as a byte.
+_FILLERS: Final = (
+    -1,
+    0x7B7B_7B7B_7B7B_7B7B,
+    -0x0505_0505_0505_0506,
+    0x3F01_3F01_3F01_3F01,
+    1 << 32 | 1,
+    0x0101_0101_0101_0101,
+)
 _MOST_PROBED: Final = 8  # instructions that are tried one by one
 
 
@@ -89,7 +96,9 @@ class _Search:
 
     def _drop_assumption(self, result: Result) -> bool:
         if result.stop == state.NEEDS_HAND_OFFS:
-            self._way = replace(self._way, follows_hand_offs=True)
+            self._way = replace(self._way, follows_hand_offs=True, folds=False)
+        elif result.stop == state.NEEDS_DETAILS:
+            self._way = replace(self._way, folds=False)
         elif result.stop == state.NEEDS_CODE and self._task.add_code(result.stop_address):
             self._marks = bytearray(self._task.marks)
         elif result.stop not in (state.FINISHED, state.NEEDS_TRACKING) and self._way.speculates:

@@ -36,7 +36,7 @@ def _publish(wave: Wave, known: Pointer[int]) -> None:
 @inlined
 def _release(wave: Wave, barrier: Barrier) -> None:
     wave.state, wave.votes, wave.voters = READY, barrier.votes, barrier.voters
-    wave.trip_barriers += 1
+    wave.trip_barriers, wave.scalar_cache_is_fresh = wave.trip_barriers + 1, 0
 
 
 @native

@@ -6,8 +6,19 @@ from drywarp.emulator.engine.footprints import leave_footprint
 from drywarp.emulator.engine.history import enter
 from drywarp.emulator.engine.lanes import add_to_digest, bounds, check_clash, describe, load_zeros, transfer
 from drywarp.emulator.engine.reporting import report_access
+from drywarp.emulator.engine.shared_log import check_log_now
 from drywarp.emulator.engine.spinning import note_load
-from drywarp.emulator.engine.state import PAGE, READ, TRACKED, UNTOUCHED, WRITE, Access, Buffer, Wave
+from drywarp.emulator.engine.state import (
+    ACQUIRES,
+    PAGE,
+    READ,
+    TRACKED,
+    UNTOUCHED,
+    WRITE,
+    Access,
+    Buffer,
+    Wave,
+)
 from drywarp.emulator.native.bare import lowest_bit, native
 
 
@@ -62,9 +73,12 @@ def _access_buffer(wave: Wave, access: Access, buffer: Buffer, mask: int, low: i
                 save_pages(launch, buffer, addresses[lane], addresses[lane] + access.size)
     if buffer.footprint.address:
         leave_footprint(wave, access, buffer, mask)
+    wave.scalar_cache_is_fresh &= not writes
     worker.version += transfer(access, buffer.host, addresses, mask, worker.touch.flips)
     if is_tracked and launch.checks and not buffer.is_service:
         if access.site.action == WRITE and not launch.orders_lanes:
             check_clash(wave, access, buffer.host, addresses, mask, 0)
+        if launch.follows_hand_offs and launch.marks[access.site.index] & ACQUIRES:
+            check_log_now(wave.group)  # before the wave's clock changes
         describe(worker.touch, wave, access, mask, 0)
         enter(worker.history, worker.touch, addresses)

@@ -17,6 +17,7 @@ from drywarp.emulator.engine.state import (
     PAUSED,
     READY,
     RUNNING,
+    SHARES_WORK,
     VECTOR_RETIRED,
     WARP,
     YIELDED,
@@ -30,6 +31,7 @@ from drywarp.emulator.engine.state import (
 from drywarp.emulator.engine.vectors import discard, zeros
 from drywarp.emulator.native.bare import at, call, free, inlined, items_at, longs_at, memset, native, size_of
 
+SHARERS: Final = 3  # the first workgroups of a launch, which take turns at a queue
 _TURN: Final = 1 << 22  # instructions, after which a wave lets others run even if it does not seem to wait
 
 
@@ -71,7 +73,7 @@ def discard_group(group: Group) -> None:
 def start_group(worker: Worker, group: Group, number: int) -> None:
     launch = worker.launch
     group.number, group.turn_left, group.round_version = number, _TURN, -1
-    group.cursor = group.has_yielded = group.log.count = group.uses_named_barriers = 0
+    group.cursor = group.has_yielded = group.took_work = group.log.count = group.uses_named_barriers = 0
     memset(group.barriers.address, 0, launch.orders_lanes * BARRIERS * size_of(Barrier))
     memset(group.written.address, 0, _aligned(launch.shared_size) // 8)
     memset(group.shared, 0, launch.shared_size)
@@ -93,9 +95,15 @@ def _is_parked(wave: Wave) -> bool:
     return wave.stuck_at == memory_version(wave) and not wave.stuck_with_barrier
 
 
+@inlined
+def _is_sharer(launch: Launch, group: Group) -> bool:
+    ordinal = launch.group_count - 1 - group.number if launch.reverse else group.number
+    return ordinal < SHARERS and launch.group_count > 1
+
+
 @native
 def run_group(worker: Worker, group: Group) -> int:
-    """Until it has ENDED, or has YIELDED because it waits for another, or the worker is PAUSED."""
+    """Until it has ENDED, or has YIELDED because it waits, or SHARES_WORK, or the worker is PAUSED."""
     launch, count = worker.launch, worker.launch.waves_per_group
     while True:
         while group.cursor < count:
@@ -122,6 +130,9 @@ def run_group(worker: Worker, group: Group) -> int:
             return PAUSED
         if is_idle:
             return YIELDED
+        if group.took_work and _is_sharer(launch, group):
+            group.took_work = 0
+            return SHARES_WORK
 
 
 @inlined

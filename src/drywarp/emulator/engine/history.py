@@ -8,7 +8,15 @@ from typing import Final
 from drywarp.emulator.engine import thread_order
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.lanes import run_from
-from drywarp.emulator.engine.lines import byte_mask, entry_at, lanes_at, line_for, push_entry, step
+from drywarp.emulator.engine.lines import (
+    byte_mask,
+    entry_at,
+    lanes_at,
+    line_for,
+    meets_folded,
+    push_entry,
+    step,
+)
 from drywarp.emulator.engine.order import in_one_group, order_in_group, race_between
 from drywarp.emulator.engine.releases import hand_off, prepare_release
 from drywarp.emulator.engine.reporting import report_instruction, report_race
@@ -19,8 +27,10 @@ from drywarp.emulator.engine.state import (
     ISSUED,
     LINE,
     MOST_WAVES,
+    NEEDS_DETAILS,
     PLAIN,
     READ,
+    TESTS,
     WRITE,
     Entry,
     History,
@@ -28,6 +38,7 @@ from drywarp.emulator.engine.state import (
     Line,
     Touch,
 )
+from drywarp.emulator.engine.vectors import stop
 from drywarp.emulator.native.bare import bytes_at, inlined, lowest_bit, native
 from drywarp.emulator.native.structs import Pointer
 
@@ -78,6 +89,8 @@ def enter(history: History, touch: Touch, places: Pointer[int]) -> None:
 
 @inlined
 def _enter_line(history: History, touch: Touch, line: Line, new: Entry) -> None:
+    if meets_folded(line, new):
+        stop(touch.wave.worker, NEEDS_DETAILS)
     action = new.site.action
     changed = new.mask if action == ATOMIC else 0
     if action == WRITE and line.chains[WRITE]:
@@ -128,6 +141,7 @@ def _check_chain(history: History, touch: Touch, line: Line, chain: int, new: En
                 old.mask &= ~(common & (old.current ^ changed))
             # A word that every workgroup writes must not cost the square of their number.
             foreign += not in_one_group(touch, old)
+            line.is_contested |= foreign != 0
             if foreign > _FOREIGN_KEPT and not in_one_group(touch, old):
                 if (
                     not follows_hand_offs
@@ -158,7 +172,8 @@ def _check_pair(touch: Touch, line: Line, old: Entry, new: Entry, common: int) -
 @inlined
 def _stands_for(launch: Launch, kept: Entry, dropped: Entry) -> bool:
     """Whatever is excused from racing with the one is excused from racing with the other."""
-    is_weaker = launch.marks[kept.site.index] & FLAG <= launch.marks[dropped.site.index] & FLAG
+    is_weaker = not launch.marks[kept.site.index] & ~launch.marks[dropped.site.index] & (FLAG | TESTS)
+    is_weaker &= kept.site.scope == PLAIN or kept.site.is_volatile >= dropped.site.is_volatile
     return is_weaker and kept.site.scope <= dropped.site.scope
 
 

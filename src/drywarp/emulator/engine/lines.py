@@ -2,10 +2,21 @@
 
 from typing import Final
 
-from drywarp.emulator.engine.state import LINE, WRITE, Entry, History, Line, Worker
+from drywarp.emulator.engine.state import (
+    ATOMIC,
+    DEVICE_SCOPE,
+    LINE,
+    READ,
+    WRITE,
+    Entry,
+    History,
+    Line,
+    Worker,
+)
 from drywarp.emulator.engine.vectors import discard, reserve
 from drywarp.emulator.native.bare import at, inlined, items_at, memset, native, size_of, words_at
 
+_FEWEST_FOLDED: Final = 1 << 16
 MIX: Final = 0x2545F4914F6CDD1D
 
 
@@ -54,9 +65,8 @@ def line_for(worker: Worker, history: History, number: int) -> Line:
         index = line.next
     history.lines.count += 1
     line = line_at(history, history.lines.count)
-    line.number, line.flags, line.next = number, 0, buckets[bucket]
-    for chain in range(4):
-        line.chains[chain] = 0
+    memset(line.address, 0, size_of(Line))
+    line.number, line.next = number, buckets[bucket]
     buckets[bucket] = history.lines.count
     return line
 
@@ -80,7 +90,7 @@ def _rehash(worker: Worker, history: History) -> bool:
 
 @inlined
 def push_entry(history: History, line: Line, chain: int) -> Entry:
-    index = history.spare_entry
+    index, history.added = history.spare_entry, history.added + 1
     if index:
         history.spare_entry = entry_at(history, index).next
     else:
@@ -103,6 +113,32 @@ def step(history: History, line: Line, chain: int, previous: int, index: int) ->
         line.chains[chain] = following
     entry.next, history.spare_entry = history.spare_entry, index
     return previous, following
+
+
+@native
+def fold(history: History) -> None:
+    """Once every workgroup in it has ended. It keeps which bytes they used, and forgets who did."""
+    if history.added < max(_FEWEST_FOLDED, history.lines.count // 2):
+        return
+    history.added = 0
+    for number in range(1, history.lines.count + 1):
+        line = line_at(history, number)
+        for chain in range(0 if line.is_contested else ATOMIC + 1):
+            index = line.chains[chain]
+            while index:
+                entry = entry_at(history, index)
+                is_narrow = chain == ATOMIC and entry.site.scope != DEVICE_SCOPE
+                line.folded[WRITE if is_narrow else chain] |= entry.mask
+                entry.mask = 0
+                index = step(history, line, chain, 0, index)[1]
+
+
+@inlined
+def meets_folded(line: Line, new: Entry) -> bool:
+    action, conflicts = new.site.action, line.folded[WRITE]
+    conflicts |= line.folded[READ] if action != READ else 0
+    conflicts |= line.folded[ATOMIC] if action != ATOMIC or new.site.scope != DEVICE_SCOPE else 0
+    return conflicts & new.mask != 0
 
 
 @native

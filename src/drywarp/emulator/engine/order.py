@@ -7,11 +7,13 @@ from drywarp.emulator.engine.state import (
     ATOMIC,
     DEVICE_SCOPE,
     FLAG,
+    GROUP_SCOPE,
     ISSUED,
     LOCAL_RETIRED,
     MOST_WAVES,
     PLAIN,
     READ,
+    TESTS,
     UNWAITED_WRITE_BACK,
     VECTOR_RETIRED,
     WRITE,
@@ -79,18 +81,21 @@ def race_between(touch: Touch, entry: Entry, is_on_flag: bool) -> int:
     )
     if is_stale and site.action == READ:
         return Cause.SCALAR_CACHE.value
-    has_flag_read = (wave.launch.marks[site.index] | wave.launch.marks[older.index]) & FLAG
-    has_atomic = site.action == ATOMIC or older.action == ATOMIC
-    scope = min(site.scope, older.scope)
-    if in_one_group(touch, entry):
-        if has_flag_read or (scope != PLAIN and (has_atomic or is_on_flag)):
-            return Cause.ORDERED.value
-        if wave.clock and entry.actor != wave.actor:
-            wave.worker.hand_offs_used = 1
-        return order_in_group(touch, entry)
-    if scope == DEVICE_SCOPE and (has_flag_read or is_on_flag):
+    marks = wave.launch.marks[site.index] | wave.launch.marks[older.index]
+    is_near = in_one_group(touch, entry)
+    are_coherent = min(site.scope, older.scope) >= (GROUP_SCOPE if is_near else DEVICE_SCOPE)
+    if touch.is_shared and (site.is_volatile or older.is_volatile):
+        are_coherent = False  # there it only keeps the compiler from moving the access
+    if (is_near and marks & FLAG) or (are_coherent and (marks & (FLAG | TESTS) or is_on_flag)):
         return Cause.ORDERED.value
+    are_atomic = site.action == ATOMIC or older.action == ATOMIC
+    are_atomic |= wave.launch.is_compiled != 0 and not site.is_volatile and not older.is_volatile
+    if is_near and are_coherent and are_atomic:
+        return Cause.ORDERED.value
+    if is_near:
+        wave.worker.hand_offs_used |= wave.clock != 0 and entry.actor != wave.actor
+        return order_in_group(touch, entry)
     cause = _order_across_groups(touch, entry, is_on_flag)
-    if cause == Cause.NO_HAND_OFF.value and scope == DEVICE_SCOPE and has_atomic:
+    if cause == Cause.NO_HAND_OFF.value and are_coherent and are_atomic:
         return Cause.COHERENT_WITH_ATOMIC.value
     return cause

@@ -10,6 +10,7 @@ from drywarp.emulator.engine.state import (
     ATOMIC,
     DEVICE_SCOPE,
     FAR,
+    FLAG,
     NEAR,
     PLAIN,
     READ,
@@ -30,7 +31,11 @@ def prepare_release(touch: Touch, lane: int) -> None:
     release[NEAR] = release[FAR] = release[SEEN] = 0
     if not wave.launch.orders_lanes:
         settle(wave)
-        release[FAR] = released(wave, touch.is_shared) if touch.site.action != READ else 0
+        launch, site = wave.launch, touch.site
+        is_flag = (
+            launch.has_shared_flags != 0 if touch.is_shared else launch.has_polls != 0 or site.scope != PLAIN
+        )
+        release[FAR] = released(wave, touch.is_shared) if site.action != READ and is_flag else 0
     elif touch.site.action != READ and touch.site.scope != PLAIN:
         fences.prepare_release(wave, lane, touch.site)
 
@@ -41,7 +46,8 @@ def hand_off(history: History, touch: Touch, line: Line, new: Entry) -> None:
     acquires = (
         site.scope != PLAIN if wave.launch.orders_lanes else wave.launch.marks[site.index] & ACQUIRES != 0
     )
-    if acquires and (site.action == READ or site.returns):
+    is_flag = wave.launch.marks[site.index] & FLAG or not site.is_volatile
+    if acquires and is_flag and (site.action == READ or site.returns):
         line.flags |= new.mask
     near, far, seen = worker.release[NEAR], worker.release[FAR], worker.release[SEEN]
     previous, index = 0, line.chains[RELEASES]

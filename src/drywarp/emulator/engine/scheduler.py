@@ -4,8 +4,15 @@ from typing import Final
 
 from drywarp.emulator.engine.buffers import claim_history
 from drywarp.emulator.engine.events import Cause
-from drywarp.emulator.engine.groups import discard_group, is_blocked, new_group, run_group, start_group
-from drywarp.emulator.engine.lines import discard_history
+from drywarp.emulator.engine.groups import (
+    SHARERS,
+    discard_group,
+    is_blocked,
+    new_group,
+    run_group,
+    start_group,
+)
+from drywarp.emulator.engine.lines import discard_history, fold
 from drywarp.emulator.engine.reporting import event_for
 from drywarp.emulator.engine.shared_log import close_interval
 from drywarp.emulator.engine.state import (
@@ -17,6 +24,7 @@ from drywarp.emulator.engine.state import (
     OVER_BUDGET,
     READY,
     RUNNING,
+    SHARES_WORK,
     YIELDED,
     Group,
     Worker,
@@ -49,9 +57,10 @@ def run_slice(worker: Worker) -> int:
             stop(worker, OVER_BUDGET)
         if state == ENDED:
             _retire(worker)
-        elif state == YIELDED and launch.speculates:
+        elif state in (YIELDED, SHARES_WORK) and launch.speculates:
             stop(worker, NEEDS_SERIAL)
-        elif state == YIELDED:
+        elif state in (YIELDED, SHARES_WORK):
+            worker.is_sharing = state == SHARES_WORK
             _enqueue(worker, worker.current)
             worker.current = at(Group, 0)
         elif used >= left:
@@ -65,6 +74,8 @@ def _retire(worker: Worker) -> None:
     if worker.launch.speculates:
         claim_history(worker)
         worker.nodes.count = 0
+    elif worker.launch.folds and worker.residents == 1:
+        fold(worker.history)
     group = worker.current
     group.next, worker.spare, worker.current = worker.spare, group, at(Group, 0)
     worker.residents -= 1
@@ -84,7 +95,8 @@ def _enqueue(worker: Worker, group: Group) -> None:
 @native
 def _choose(worker: Worker) -> None:
     launch = worker.launch
-    if worker.residents < launch.most_residents and launch.next_group[0] < launch.group_count:
+    end = min(launch.group_count, SHARERS) if worker.is_sharing else launch.group_count
+    if worker.residents < launch.most_residents and launch.next_group[0] < end:
         number = atomic_add(launch.next_group.address, 1)
         if number < launch.group_count:
             _admit(worker, launch.group_count - 1 - number if launch.reverse else number)
@@ -96,6 +108,9 @@ def _choose(worker: Worker) -> None:
             worker.current = group
             return
         _enqueue(worker, group)
+    if worker.is_sharing:
+        worker.is_sharing = 0
+        return
     if worker.residents:
         _report_deadlock(worker)
     stop(worker, ABORTED if worker.residents else FINISHED)

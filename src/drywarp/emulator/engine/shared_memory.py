@@ -44,7 +44,9 @@ def access_shared(wave: Wave, access: Access, mask: int) -> None:
         describe(touch, wave, access, mask, 1)
         touch.low, touch.end = low, high + access.size
         memmove(touch.offsets.address, offsets.address, 4 * MOST_LANES)
-        if launch.follows_hand_offs:  # the wave's clock may change before the next barrier
+        if (
+            launch.follows_hand_offs and launch.has_shared_flags
+        ):  # the wave's clock may change before the next barrier
             check_log_now(group)
 
 

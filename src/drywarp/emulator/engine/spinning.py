@@ -8,9 +8,10 @@ from typing import Final
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.lines import MIX
 from drywarp.emulator.engine.reporting import report_instruction
-from drywarp.emulator.engine.state import FLAG, TRIP_LOADS, Site, Wave
+from drywarp.emulator.engine.state import ATOMIC, DEVICE_SCOPE, FLAG, TRIP_LOADS, Site, Wave
 from drywarp.emulator.native.bare import call, inlined, native, words_at
 
+_FROM_GLOBAL: Final = 2
 _PATIENCE: Final = 1024  # trips before a loop that counts, and reads no known flag, lets others run
 
 
@@ -24,6 +25,9 @@ def note_load(wave: Wave, site: Site, lane: int, address: int, is_shared: int) -
     wave.trip_digest = (wave.trip_digest + address) * MIX | 1
     wave.trip_loads[wave.trip_load_count & TRIP_LOADS - 1] = site.index
     wave.trip_load_count += 1
+    wave.coherent_loads += site.scope == DEVICE_SCOPE
+    if site.action == ATOMIC and site.returns:
+        wave.took_work |= 1 if is_shared else _FROM_GLOBAL
     wave.last_address, wave.last_lane, wave.last_is_shared = (
         address,
         -1 if site.is_scalar else lane,
@@ -48,7 +52,15 @@ def should_yield(wave: Wave, branch: int) -> bool:
         yields = _repeat(wave)
     else:
         wave.last_trip, wave.repeats, yields = trip, 0, False
-    wave.trip_digest = wave.trip_load_count = wave.trip_barriers = 0
+    if (
+        wave.coherent_loads >= _PATIENCE
+    ):  # a poll of many flags is a loop in a loop, and no trip repeats the last
+        yields |= wave.patience_version == memory_version(wave)
+        wave.coherent_loads, wave.patience_version = 0, memory_version(wave)
+    # One wave would otherwise drain a queue alone, and its jobs could race with nothing.
+    yields |= wave.took_work != 0
+    wave.group.took_work |= wave.took_work & _FROM_GLOBAL
+    wave.trip_digest = wave.trip_load_count = wave.trip_barriers = wave.took_work = 0
     return yields
 
 

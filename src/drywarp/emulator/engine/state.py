@@ -40,9 +40,11 @@ ACQUIRING: Final = 1
 RELEASING: Final = 2
 
 # Bits in `Launch.marks`, for each instruction.
-FLAG: Final = 1  # it reads a flag, so it races with no write that it may be waiting for (W8)
+FLAG: Final = 1  # it polls, so it races with no write that it may be waiting for (W8)
 ACQUIRES: Final = 2
 PROBED: Final = 4  # the unwritten shared memory that it reads holds `Launch.filler`
+TESTS: Final = 8  # it is coherent and decides a branch, as a single look at a flag does
+MAY_BE_SHARED: Final = 16  # it may read shared memory
 
 # Why a worker stopped.
 (
@@ -51,16 +53,17 @@ PROBED: Final = 4  # the unwritten shared memory that it reads holds `Launch.fil
     NEEDS_TRACKING,  # a buffer is written after reads of it went unrecorded
     NEEDS_SERIAL,  # workgroups are not independent
     NEEDS_HAND_OFFS,  # a race was seen, and a flag may order it
+    NEEDS_DETAILS,  # an access meets one whose entry has been folded
     NEEDS_CODE,  # a jump to an address that was not decoded
     NEEDS_HOST,  # `Worker.stop_wave` asks for a service, and can go on afterwards
     UNSUPPORTED,
     OVER_BUDGET,
     OUT_OF_MEMORY,
     ABORTED,  # by a trap, a deadlock or a wild jump, which is among the events
-) = range(11)
+) = range(12)
 
 # Why a wave stopped running. One that is READY only lets the others catch up.
-READY, AT_BARRIER, ENDED, YIELDED, PAUSED = range(5)
+READY, AT_BARRIER, ENDED, YIELDED, PAUSED, SHARES_WORK = range(6)
 
 # What has been done to a buffer.
 UNTOUCHED, ONLY_READ, TRACKED = range(3)
@@ -145,7 +148,11 @@ class Line(Struct):
 
     number: int
     flags: int  # bytes through which waves hand off
+    folded: Annotated[
+        Pointer[int], Count(3)
+    ]  # by action: all that is left of the entries of ended workgroups
     next: U32
+    is_contested: U8  # two workgroups have met on it
     chains: Annotated[Pointer[U32], Count(4)]
 
 
@@ -156,6 +163,7 @@ class History(Struct):
     entries: Annotated[Vector, Count(1)]
     buckets: Annotated[Vector, Count(1)]
     spare_entry: int
+    added: int  # entries since it was last folded
 
 
 class LineFootprint(Struct):
@@ -225,6 +233,9 @@ class Wave(Struct):
     trip_load_count: int
     trip_loads: Annotated[Pointer[I32], Count(TRIP_LOADS)]
     trip_barriers: int
+    took_work: int  # an atomic gave it a value, as a queue does
+    coherent_loads: int
+    patience_version: int
     last_trip: int
     repeats: int
     last_state: int
@@ -256,6 +267,7 @@ class Group(Struct):
     turn_left: int
     round_version: int
     has_yielded: int
+    took_work: int  # from global memory, in a loop
     version: int  # counts changes of shared memory
     shared: int
     written: Pointer[int]  # a bit for each byte of shared memory
@@ -286,6 +298,7 @@ class Worker(Struct):
     last_waiting: Group
     spare: Group
     residents: int
+    is_sharing: int  # the residents are taking turns at a queue
     buffer: Buffer  # the last that was found
     owners: Pointer[U32]  # for each word of shared memory, while a log is checked
     generation: int
@@ -319,6 +332,7 @@ class Launch(Struct):
     shared_size: int
     private_size: int
     splits_groups: int
+    is_compiled: int  # so a coherent access that is not volatile is an atomic load or store
     buffers: Pointer[Buffer]
     buffer_count: int
     keeps_footprints: int
@@ -331,8 +345,11 @@ class Launch(Struct):
     reverse: int
     late_loads: int
     speculates: int  # workgroups are taken to be independent, and each has a history of its own
+    folds: int  # ended workgroups are taken to race with no later one, but on contested lines
     may_hand_off: int
     follows_hand_offs: int
+    has_shared_flags: int
+    has_polls: int
     clock_depth: int
     probes: int
     filler: int
