@@ -88,6 +88,10 @@ OTHERS = {
     "unsupported": "s_cmp_eq_u32 s2, 1 | s_cbranch_scc0 @end | v_screen_partition_4se_b32 v2, v0 | @end:",
     "all_set_a_flag": "v_mov_b32 v2, 0 | v_mov_b32 v3, 1 | global_store_dword v2, v3, s[6:7]"
     " | s_cmp_eq_u32 s2, 49999 | s_cbranch_scc0 @end | global_load_dword v3, v2, s[4:5] | @end:",
+    # Every workgroup sets one flag and a byte of each of 64 lines; the last also reads `src`.
+    "scatter": "v_mov_b32 v2, 0 | v_mov_b32 v3, 1 | global_store_dword v2, v3, s[6:7] offset:2048"
+    " | v_lshlrev_b32 v4, 12, v0 | v_add_u32 v4, s2, v4 | global_store_byte v4, v3, s[6:7]"
+    " | s_cmp_eq_u32 s2, 2047 | s_cbranch_scc0 @end | global_load_ubyte v3, v2, s[4:5] offset:70 | @end:",
     "undecodable": ".long 0xffffffff",
     "denormal": "v_mul_f32 v2, 0.5, v1 | " + KEEP,
     # Each workgroup adds 1 to its own words, many times; then the last one also writes the first's.
@@ -169,6 +173,14 @@ def test_word_that_many_workgroups_write_keeps_its_history(module, last_reads_it
     out = zeros()
     report = module["all_set_a_flag"].launch(out if last_reads_it else zeros(), out, grid=50_000, block=1)
     assert verdicts(report) == [("global-race", "error", "W1")] * last_reads_it
+
+
+@pytest.mark.parametrize("last_reads_it", [False, True])
+def test_race_with_a_workgroup_that_ended_long_ago_still_names_it(module, last_reads_it):
+    out = np.zeros(64 << 12, np.uint8)
+    report = module["scatter"].launch(out[4096:] if last_reads_it else zeros(), out, grid=2048, block=64)
+    writers = [(finding.sites[0].workgroup, finding.sites[0].lane) for finding in report.findings]
+    assert writers == [((70, 0, 0), 1)] * last_reads_it
 
 
 def test_denormals_are_kept_in_a_process_that_flushes_them(module):

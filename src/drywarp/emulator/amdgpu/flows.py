@@ -16,7 +16,7 @@ _READS_SCC: Final = re.compile(r"s_(cbranch_scc|cselect|cmov|addc|subb)")
 _WRITES_SCC: Final = re.compile(
     r"s_(cmp|bitcmp|add|sub|min|max|abs|n?and|n?or|xn?or|not|lsh|ashr|bfe|bcnt|wqm)"
 )
-_REGISTER: Final = re.compile(r"\b[vas](\d+|\[\d+:\d+\])")
+_REGISTER: Final = re.compile(r"\b[asv](\d+|\[\d+:\d+\])")
 _STOPS: Final = (effects.Flow.BRANCH, effects.Flow.END, effects.Flow.TRAP, effects.Flow.JUMP_REGISTER)
 
 

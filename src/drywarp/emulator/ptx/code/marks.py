@@ -48,5 +48,6 @@ def _flow(step: Step, index: int) -> Flow:
         is_atomic=action == ATOMIC,
         is_coherent=action is not None and is_coherent,
         is_shared=space == SHARED,
+        compares=statement.opcode == "setp",
         has_effect=action in (WRITE, ATOMIC) or lowered.handler in ("meet_at_barrier", "copy", "copy_bulk"),
     )
