@@ -245,17 +245,17 @@ def test_a_moved_submodule_stands_for_every_file_in_it(tmp_path, mode, patches, 
     assert (listed(plan, "components"), plan["findings"]) == (selected, [])
 
 
-@pytest.mark.parametrize("pattern", ["../shared/**", "../shared/state", "../*/st*"])
+@pytest.mark.parametrize("pattern", ["../common/**", "../common/state", "../*/st*"])
 def test_check_reuses_nothing_after_a_change_beyond_the_manifest_s_folder(tmp_path, pattern):
     manifest = f"""
     target.cpu.backend = "cpu"
     component.a = {{ paths = ["test.sh", "{pattern}"], steps.run = "bash test.sh" }}
     """
-    files = {"gpu/drywarp.toml": manifest, "gpu/test.sh": "grep good ../shared/state", "shared/state": "good"}
+    files = {"gpu/drywarp.toml": manifest, "gpu/test.sh": "grep good ../common/state", "common/state": "good"}
     repo, project = Repository(tmp_path, files), Repository(tmp_path / "gpu")
     assert project.json("check")["status"] == "passed"
     assert project.json("check")["jobs"][0]["builds"][0]["reused"]
-    repo.write({"shared/state": "bad"})
+    repo.write({"common/state": "bad"})
     assert project.json("check", "--base", "main")["status"] == "failed"
 
 
