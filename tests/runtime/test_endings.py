@@ -128,7 +128,15 @@ def test_the_programs_output_and_options_are_its_own(tmp_path):
 
 def test_input_is_passed_on_and_a_daemon_is_ended(live, faults):
     live.start("sh", "-c", 'setsid sleep 600 & "$0" clean missing_barrier ready await_line', faults)
-    assert live.end()["status"] == "passed"
+    report = live.end()
+    assert report["status"] == "passed"
+    assert report["coverage"]["excused"] == ["sleep outlived the program and was ended"]
+
+
+def test_a_child_that_is_ended_while_it_has_the_device_is_incomplete(faults):
+    report = Run(faults, "linger")
+    assert (report.status, report["program_exit"]) == ("incomplete", 0)
+    assert "faults-hip outlived the program" in report.unchecked
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])

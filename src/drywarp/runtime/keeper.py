@@ -7,11 +7,14 @@ import shutil
 import signal
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
-from drywarp.system.supervisor import adopt_orphans, end_descendants, reap
+import msgspec
+
+from drywarp.runtime.native.build import FORWARD
+from drywarp.system.supervisor import adopt_orphans, descendants, end_descendants, reap
 
 PASSED_ON: Final = (
     signal.SIGHUP,
@@ -22,7 +25,20 @@ PASSED_ON: Final = (
     signal.SIGUSR2,
 )
 _GRACE_SECONDS: Final = 3.0  # for the program to learn that the emulator is gone, and end by itself
+_STRAGGLER_SECONDS: Final = 1.0  # for what the program started to end by itself, once the program has
 _FROM_THE_TERMINAL: Final = 0x80  # SI_KERNEL
+
+
+class Straggler(NamedTuple):
+    """A process that outlived the program, and was ended."""
+
+    name: str
+    has_runtime: bool
+
+
+class Ending(NamedTuple):
+    code: int | str  # the program's exit code, or minus its signal; or else why there is none
+    stragglers: tuple[Straggler, ...] = ()
 
 
 class Keeper:
@@ -34,7 +50,7 @@ class Keeper:
         if not self._process:
             try:
                 self.channel.close()
-                theirs.sendall(f"{_keep(theirs, start, folder)}\n".encode())
+                theirs.sendall(msgspec.json.encode(_keep(theirs, start, folder)) + b"\n")
             finally:
                 os._exit(0)
         theirs.close()
@@ -47,18 +63,17 @@ class Keeper:
                 with contextlib.suppress(OSError):
                     self.channel.send(bytes([received.si_signo]))
 
-    def wait(self) -> int | str:
-        """The program's exit code, or minus its signal; or else why there is none."""
+    def wait(self) -> Ending:
         reply = ""
         with self.channel.makefile(encoding="utf-8") as replies, contextlib.suppress(ConnectionError):
             reply = replies.readline().strip()
         os.waitpid(self._process, 0)
-        return (
-            int(reply) if reply.lstrip("-").isdecimal() else reply or "the process that watched it was killed"
-        )
+        if not reply:
+            return Ending("the process that watched it was killed")
+        return msgspec.json.decode(reply, type=Ending)
 
 
-def _keep(channel: socket.socket, start: Callable[[], int], folder: Path) -> int | str:
+def _keep(channel: socket.socket, start: Callable[[], int], folder: Path) -> Ending:
     adopt_orphans()
     wakeups, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -67,11 +82,12 @@ def _keep(channel: socket.socket, start: Callable[[], int], folder: Path) -> int
     try:
         program = start()
     except OSError as error:
-        return error.strerror or str(error)
+        return Ending(error.strerror or str(error))
     os.setpgid(0, 0)  # out of reach of a kill of drywarp's group
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD, signal.SIGTERM])
     try:
-        return _await(program, channel, wakeups)
+        code = _await(program, channel, wakeups)
+        return Ending(code, () if code else tuple(_stragglers()))
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         end_descendants(program)
@@ -91,3 +107,14 @@ def _await(program: int, channel: socket.socket, wakeups: int) -> int:
                 os.kill(program, number)
             deadline = None if numbers else time.monotonic() + _GRACE_SECONDS
     return os.waitstatus_to_exitcode(status)
+
+
+def _stragglers() -> Iterator[Straggler]:
+    deadline = time.monotonic() + _STRAGGLER_SECONDS
+    while reap()[1] and time.monotonic() < deadline:
+        time.sleep(0.01)
+    for process in descendants():
+        folder = Path(f"/proc/{process}")
+        with contextlib.suppress(OSError):
+            name = (folder / "comm").read_text(encoding="utf-8", errors="replace").strip()
+            yield Straggler(name, FORWARD.encode() in (folder / "maps").read_bytes())

@@ -13,8 +13,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
-from drywarp.results.outcome import Outcome
-from drywarp.runtime.keeper import PASSED_ON, Keeper
+from drywarp.results.outcome import Coverage, Outcome, incomplete
+from drywarp.runtime.keeper import PASSED_ON, Ending, Keeper, Straggler
 from drywarp.runtime.native.build import REDIRECT
 from drywarp.runtime.native.find import stand_ins
 from drywarp.runtime.pool import Pool
@@ -28,7 +28,7 @@ _LAST_NEWS_SECONDS: Final = 30
 def serve_program(
     program: str, arguments: Sequence[str], settings: Settings, *, output: int
 ) -> tuple[Outcome, int | str]:
-    """What the emulator saw, and how the program ended, as `Keeper.wait` gives it. Its output goes to `output`.
+    """What the emulator saw, and how the program ended, as `Ending.code` gives it. Its output goes to `output`.
 
     This takes over the process's signals and children, so it is for a command that does nothing else.
     """
@@ -60,7 +60,7 @@ def serve_program(
 
 
 def _serve(listener: socket.socket, keeper: Keeper, settings: Settings) -> tuple[Outcome, int | str]:
-    endings: list[int | str] = []
+    endings: list[Ending] = []
     with selectors.DefaultSelector() as selector:
         with contextlib.closing(Pool(settings, selector)) as pool:
             selector.register(listener, selectors.EVENT_READ, lambda: pool.serve(listener.accept()[0]))
@@ -70,11 +70,22 @@ def _serve(listener: socket.socket, keeper: Keeper, settings: Settings) -> tuple
                 for key, _ in sorted(selector.select(), key=lambda event: event[0].fileobj is listener):
                     key.data()
             selector.unregister(keeper.channel)
-            deadline = time.monotonic() + (_LAST_NEWS_SECONDS if isinstance(endings[0], int) else 0)
+            code, stragglers = endings[0]
+            deadline = time.monotonic() + (_LAST_NEWS_SECONDS if isinstance(code, int) else 0)
             while pool.is_busy and time.monotonic() < deadline:
                 for key, _ in selector.select(1):
                     key.data()
-        return pool.tally.outcome(), endings[0]
+        for straggler in stragglers:
+            pool.tally.add(_cut_short(straggler))
+        return pool.tally.outcome(), code
+
+
+def _cut_short(straggler: Straggler) -> Outcome:
+    """One with a runtime may have had more to launch. Any other is most likely a daemon."""
+    reason = f"{straggler.name} outlived the program and was ended"
+    if straggler.has_runtime:
+        return incomplete(f"{reason} while it used the GPU: have the program wait for it")
+    return Outcome(coverage=Coverage(excused=(reason,)))
 
 
 @contextlib.contextmanager

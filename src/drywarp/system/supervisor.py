@@ -76,7 +76,7 @@ def reap() -> tuple[dict[int, int], bool]:
 def end_descendants(group: int) -> None:
     started, asked = time.monotonic(), set()
     while reap()[1] and (waited := time.monotonic() - started) < 3 * _GRACE_SECONDS:
-        for process in _descendants() or [-group]:
+        for process in descendants() or [-group]:
             if waited > _GRACE_SECONDS or process not in asked:
                 asked.add(process)
                 try:
@@ -86,7 +86,7 @@ def end_descendants(group: int) -> None:
         time.sleep(0.01)
 
 
-def _descendants() -> list[int]:
+def descendants() -> list[int]:
     children: dict[int, list[int]] = {}
     for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):  # noqa: PTH208
         try:

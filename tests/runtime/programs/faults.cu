@@ -182,6 +182,8 @@ void unwritten_is_copied_on() {
   twice<<<1, N>>>(on_device(), y);
 }
 
+void counter_is_never_zeroed() { add<<<1, N>>>(is_clean ? filled() : on_device()); }
+
 void copy_reads_unwritten() {
   int *x = on_device();
   fill<<<1, 9 + is_clean>>>(x, 0);
@@ -212,6 +214,26 @@ void graph() {
   GPU(Graph_t) made;
   GIVES(801, GPU(GraphCreate)(&made, 0));
 }
+void host_function() {
+  Stream a = new_stream(), b = new_stream();
+  int *x = on_device();
+  fill<<<1, N, 0, a>>>(x, 1);
+  OK(StreamAddCallback(a, [](Stream, GPU(Error_t), void *) {}, nullptr, 0));
+  order(a, b);
+  twice<<<1, N, 0, b>>>(on_device(), x);
+}
+void wild_size() {
+  int host;
+  GIVES(1, GPU(Memcpy)(&host, &host, size_t(1) << 45, GPU(MemcpyHostToHost)));
+  filled();
+}
+void launch_on_destroyed_stream() {
+  Stream gone = new_stream();
+  OK(StreamDestroy(gone));
+  fill<<<1, N, 0, gone>>>(filled(), 0);
+  GIVES(400, GPU(GetLastError)());
+}
+void linger() { filled(), fork() || pause(); }
 void close_files() { closefrom(3), GPU(DeviceSynchronize)(); }
 void fail() { exit(7); }
 void spin() { forever<<<1, 1>>>(on_device()); printf("spin gave %d\n", GPU(GetLastError)()); }
@@ -227,5 +249,7 @@ const Case cases[] = {
     CASE(long_history), CASE(kernel_after_free), CASE(copy_after_free), CASE(free_during_kernel),
     CASE(kernel_reads_unwritten), CASE(unwritten_is_copied_on), CASE(copy_reads_unwritten), CASE(kernel_overruns),
     CASE(kernel_uses_host_pointer), CASE(copy_overruns), CASE(missing_barrier), CASE(trap), CASE(graph),
+    CASE(host_function), CASE(wild_size), CASE(launch_on_destroyed_stream), CASE(linger),
+    CASE(counter_is_never_zeroed),
     CASE(close_files), CASE(fail), CASE(spin), CASE(host_reads_device), CASE(ready), CASE(await_line), CASE(report_error)};
 int main(int argc, char **argv) { return run_cases(cases, argc, argv); }

@@ -15,7 +15,7 @@ from typing import Final
 REDIRECT: Final = "redirect.so"
 _HERE: Final = Path(__file__).parent
 _SURVEYS: Final = sorted((_HERE.parent / "abi").glob("*.json"), reverse=True)  # the newest release first
-_FORWARD: Final = "libdrywarp-forward.so"
+FORWARD: Final = "libdrywarp-forward.so"
 _FLAGS: Final = ("-shared", "-fPIC", "-O1", "-s", "-w")
 # A symbol with no version satisfies a need for any, as long as the library defines that version at all.
 _HIP_VERSIONS: Final = [f"hip_{major}.{minor}" for major in range(4, 8) for minor in range(20)]
@@ -103,13 +103,13 @@ def _compile(compiler: list[str], scratch: Path) -> Path:
     sonames = ",".join(f'"{survey.stem}"' for survey in _SURVEYS)
     bare = ("-nostdlib", "-ffreestanding", "-fno-stack-protector")
     link(REDIRECT, _HERE / "redirect.c", f"-DSONAMES={sonames}", *bare)
-    link(_FORWARD, _HERE / "forward.c", "-pthread", "-ldl", "-Wl,-z,nodelete")
+    link(FORWARD, _HERE / "forward.c", "-pthread", "-ldl", "-Wl,-z,nodelete")
     for survey in _SURVEYS:
         soname = survey.stem
         versions = _HIP_VERSIONS if "hip" in soname else [soname]
         (scratch / "stubs.s").write_text(_stubs(soname))
         (scratch / "versions").write_text("".join(f"{version} {{}};\n" for version in versions))
-        link(soname, "stubs.s", f"lib/{_FORWARD}", "-Wl,--version-script=versions,-rpath,$ORIGIN,-z,nodelete")
+        link(soname, "stubs.s", f"lib/{FORWARD}", "-Wl,--version-script=versions,-rpath,$ORIGIN,-z,nodelete")
     return scratch / "lib"
 
 
