@@ -51,6 +51,11 @@ def test_one_configuration_for_two_kernels(programs):
     Run(programs.of("calls", "cuda"), "configured").assert_clean()
 
 
+def test_a_grid_synchronises_only_in_a_cooperative_launch(programs):
+    Run(programs.of("cooperative", "cuda"), "on_two_streams").assert_clean()
+    assert Run(programs.of("cooperative", "cuda"), "ordinary").kinds == ["trap"]
+
+
 def test_the_device_is_the_one_asked_for_or_else_one_that_has_code(programs):
     newer = programs.build("small-gfx950", hip_command("gfx950", "gfx90a"), "small.cu", "-lamdhip64")
     assert Run(newer)["coverage"]["runs"][0]["arch"] == "gfx950"

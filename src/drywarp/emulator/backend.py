@@ -28,6 +28,7 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
     dimensions: int = 3
     shared: int = 0  # dynamic bytes, on top of the static ones
     stack: int = DEFAULT_STACK  # for each work-item, if the compiler could not bound the kernel's calls
+    is_cooperative: bool = True  # the whole grid may synchronise
 
     @property
     def block_size(self) -> int:

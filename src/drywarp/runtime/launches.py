@@ -26,7 +26,7 @@ _FATAL: Final = (Kind.TRAP, Kind.DEADLOCK)
 
 
 def launch(
-    call: Call, function: Function, shape: Geometry, stream: Stream, *, arguments: int, extra: int = 0
+    call: Call, function: Function, shape: Geometry, stream_handle: int, *, arguments: int, extra: int = 0
 ) -> None:
     """The arguments are an array of pointers, or else packed in a buffer that `extra` describes."""
     context = call.context
@@ -34,6 +34,7 @@ def launch(
     if (stack := context.limits.get(STACK_LIMIT, 0)) > DEFAULT_STACK:
         shape = replace(shape, stack=stack)
     try:
+        stream = _stream(call, stream_handle)
         if shape != function.accepted:
             _check_shape(call, function, shape)
             function.accepted = shape
@@ -58,15 +59,22 @@ def launch(
         raise CallError(Code.NOT_SUPPORTED)
 
 
-def whole_blocks(grid: Extent, block: Extent, shared: int) -> Geometry:
+def whole_blocks(grid: Extent, block: Extent, shared: int, *, is_cooperative: bool = False) -> Geometry:
     x, y, z = (count * size for count, size in zip(grid, block, strict=True))
-    return Geometry(items=(x, y, z), block=block, shared=shared)
+    return Geometry(items=(x, y, z), block=block, shared=shared, is_cooperative=is_cooperative)
 
 
 class _RefusedError(LaunchError):
     def __init__(self, code: Code, message: str) -> None:
         super().__init__(message, hint="")
         self.reason = CallError(code)
+
+
+def _stream(call: Call, handle: int) -> Stream:
+    try:
+        return call.stream(handle)
+    except CallError as error:
+        raise _RefusedError(error.code, "its stream was destroyed, or never made") from None
 
 
 def _check_shape(call: Call, function: Function, shape: Geometry) -> None:
@@ -82,6 +90,10 @@ def _check_shape(call: Call, function: Function, shape: Geometry) -> None:
     if shape.shared > function.most_dynamic:
         message = f"it asks for more than {function.most_dynamic:,} bytes of dynamic shared memory"
         raise _RefusedError(Code.INVALID_VALUE, message)
+    if shape.is_cooperative:
+        room = device.units * function.resident_blocks(shape.block_size, shape.shared)
+        if math.prod(shape.items) > room * shape.block_size:
+            raise _RefusedError(Code.COOPERATIVE_TOO_LARGE, f"only {room:,} of its blocks can be resident")
 
 
 def _gathered(call: Call, function: Function, pointers: int) -> bytes:

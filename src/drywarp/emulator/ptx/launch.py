@@ -54,6 +54,12 @@ class PtxLaunch:
         self._program = self._new_program()
 
     def run(self, arguments: bytes, options: Options) -> Outcome:
+        outcome, memory = self._run(arguments, options), self._memory
+        if workspace := self._code.reach.workspace:  # a driver gives each launch its own
+            memory.footprints = [each for each in memory.footprints if each.buffer.address != workspace]
+        return outcome
+
+    def _run(self, arguments: bytes, options: Options) -> Outcome:
         size = self._code.reach.routines[self._code.reach.kernel].arguments_size
         padded = np.frombuffer(arguments[:size].ljust(size + 2 * _WIDEST_LOAD, b"\0"), np.uint8)
         self._program.arguments = Pointer.to(padded)
@@ -79,9 +85,8 @@ class PtxLaunch:
         program.block.fill(geometry.block)
         processors = GPUS[self._chip].processors
         program.threads, program.processors = geometry.block_size, processors
-        setting = Setting(
-            self.grid, geometry.block, geometry.shared, self._shared, processors, reach.workspace
-        )
+        workspace = reach.workspace if geometry.is_cooperative else 0  # without which `grid.sync()` traps
+        setting = Setting(self.grid, geometry.block, geometry.shared, self._shared, processors, workspace)
         program.reserved_shared = reach.specials.reserved_shared
         program.block_rows.fill(reach.specials.block_rows)
         program.special_count, program.specials = (

@@ -21,7 +21,7 @@ _ATTRIBUTES: Final = (
 # Attributes of a launch that change only its speed: ignore, access policy, synchronisation policy, cluster
 # scheduling, priority, the two of memory domains, and carveout.
 _HINTS: Final = (0, 1, 3, 5, 8, 9, 10, 14)
-_CLUSTER, _MAY_OVERLAP = 4, 6
+_COOPERATIVE, _CLUSTER, _MAY_OVERLAP = 2, 4, 6
 _NO_OVERLAP: Final = "a launch that may start before the kernel ahead of it ends was taken to wait for that"
 
 
@@ -32,7 +32,14 @@ def _function(call: Call, handle: int) -> Function:
 
 def by_stub(call: Call, stub: int, grid: Dim3, block: Dim3, arguments: int, shared: int, stream: int) -> None:
     shape = whole_blocks(extent(grid), extent(block), shared)
-    launch(call, _function(call, stub), shape, call.stream(stream), arguments=arguments)
+    launch(call, _function(call, stub), shape, stream, arguments=arguments)
+
+
+def cooperative_by_stub(
+    call: Call, stub: int, grid: Dim3, block: Dim3, arguments: int, shared: Unsigned, stream: int
+) -> None:
+    shape = whole_blocks(extent(grid), extent(block), shared, is_cooperative=True)
+    launch(call, _function(call, stub), shape, stream, arguments=arguments)
 
 
 def by_stub_timed(
@@ -48,7 +55,15 @@ def by_handle(
     shared: Unsigned, stream: int, arguments: int, extra: int,
 ) -> None:  # fmt: skip
     shape = whole_blocks((across, down, deep), (x, y, z), shared)
-    launch(call, _function(call, handle), shape, call.stream(stream), arguments=arguments, extra=extra)
+    launch(call, _function(call, handle), shape, stream, arguments=arguments, extra=extra)
+
+
+def cooperative_by_handle(
+    call: Call, handle: int, across: Unsigned, down: Unsigned, deep: Unsigned, x: Unsigned, y: Unsigned, z: Unsigned,
+    shared: Unsigned, stream: int, arguments: int,
+) -> None:  # fmt: skip
+    shape = whole_blocks((across, down, deep), (x, y, z), shared, is_cooperative=True)
+    launch(call, _function(call, handle), shape, stream, arguments=arguments)
 
 
 def by_items(
@@ -57,7 +72,7 @@ def by_items(
 ) -> None:  # fmt: skip
     """The grid counts work-items. A block that is larger than the grid shrinks to it."""
     block = min(x, across), min(y, down), min(z, deep)
-    shape = Geometry(items=(across, down, deep), block=block, shared=shared)
+    shape = Geometry(items=(across, down, deep), block=block, shared=shared, is_cooperative=False)
     _timed(call, handle, shape, stream, arguments, extra, start, stop, 0 if "Hcc" in call.name else flags)
 
 
@@ -68,7 +83,7 @@ def _timed(
         call.context.assume(_NO_OVERLAP)
     if start:
         record(call, start, stream)
-    launch(call, _function(call, handle), shape, call.stream(stream), arguments=arguments, extra=extra)
+    launch(call, _function(call, handle), shape, stream, arguments=arguments, extra=extra)
     if stop:
         record(call, stop, stream)
 
@@ -77,18 +92,21 @@ def configured(call: Call, configuration: int, handle: int, arguments: int, extr
     is_driver = call.library.is_driver or "Drv" in call.name
     layout = "7IQQI" if is_driver else "6IQQQI"
     across, down, deep, x, y, z, shared, stream, attributes, count = call.client.unpack(configuration, layout)
+    is_cooperative = False
     for number in range(count):
         key, *values = call.client.unpack(attributes + 72 * number, "I4x3I")
-        if key == _MAY_OVERLAP and values[0]:
+        if key == _COOPERATIVE:
+            is_cooperative = bool(values[0])
+        elif key == _MAY_OVERLAP and values[0]:
             call.context.assume(_NO_OVERLAP)
         elif key not in _HINTS and (math.prod(values) > 1 if key == _CLUSTER else values[0]):
             raise UnservedError(f"{call.name} is not supported with the launch attribute {key}")
-    shape = whole_blocks((across, down, deep), (x, y, z), shared)
+    shape = whole_blocks((across, down, deep), (x, y, z), shared, is_cooperative=is_cooperative)
     launch(
         call,
         _function(call, handle),
         shape,
-        call.stream(stream),
+        stream,
         arguments=arguments,
         extra=extra * is_driver,
     )
@@ -165,6 +183,8 @@ def best_block_by_driver(
 _OCCUPANCY: Final = "OccupancyMaxActiveBlocksPerMultiprocessor"
 CALLS: Final[dict[str, Handler]] = {
     "hipLaunchKernel cudaLaunchKernel __cudaLaunchKernel": by_stub,
+    "hipLaunchCooperativeKernel cudaLaunchCooperativeKernel": cooperative_by_stub,
+    "hipModuleLaunchCooperativeKernel cuLaunchCooperativeKernel": cooperative_by_handle,
     "hipExtLaunchKernel": by_stub_timed,
     "hipModuleLaunchKernel cuLaunchKernel": by_handle,
     "hipExtModuleLaunchKernel hipHccModuleLaunchKernel": by_items,
