@@ -7,6 +7,7 @@ anything. Each assumption that fails undoes the attempt, and the next goes witho
 
 import contextlib
 import math
+import re
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
@@ -31,6 +32,8 @@ _FILLERS: Final = (
     0x0101_0101_0101_0101,
 )
 _MOST_PROBED: Final = 8  # instructions that are tried one by one
+# Atomics whose result depends on the old value. The others may set it, or some of its bits, for the first time.
+_ACCUMULATES: Final = re.compile(r"[._](add|sub|inc|dec|[su]?min|[su]?max|xor)[._ ]")
 
 
 class Verdict(NamedTuple):
@@ -128,7 +131,18 @@ class _Search:
 
     def _harmful_reads(self, usual: Result) -> frozenset[int]:
         """A read is harmful if other leftovers lead to other stores, addresses or branches."""
-        suspects = sorted({seen.first.instruction for seen in unwritten_reads(usual.events)})
+        reads = list(unwritten_reads(usual.events))
+        # What these leave in global memory outlasts the launch, and no trial would see it.
+        lasting = frozenset(
+            seen.first.instruction
+            for seen in reads
+            if seen.first.action == state.ATOMIC
+            and not seen.is_shared
+            and _ACCUMULATES.search(self._task.site(seen.first.instruction).instruction or "")
+        )
+        return lasting | self._probed(usual, sorted({seen.first.instruction for seen in reads} - lasting))
+
+    def _probed(self, usual: Result, suspects: list[int]) -> frozenset[int]:
         if not suspects:
             return frozenset()
         plain = self._behaviour(usual, [], 0)
