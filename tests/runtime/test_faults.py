@@ -30,6 +30,7 @@ TWINS = {
     "free_during_kernel": (FREED, "MallocAsync#1[0]"),
     "kernel_reads_unwritten": (UNWRITTEN, "#1[1020]"),
     "unwritten_is_copied_on": (UNWRITTEN, "#2[1020]"),
+    "counter_is_never_zeroed": (UNWRITTEN, "#1[0]"),
     "copy_reads_unwritten": (UNWRITTEN, "#1[36]"),
     "kernel_overruns": (OUTSIDE, "#1[1024]"),
     "kernel_uses_host_pointer": (OUTSIDE, ""),
@@ -79,3 +80,15 @@ def test_kernel_patterns_limit_the_checks(programs, api):
     limited = Run(*words, options=["--kernel", "twice", "--kernel", "absent"])
     assert (limited.kinds, limited["coverage"]["launches"]) == ([RACE], 1)
     assert limited.unchecked == 'no kernel that matches "absent" was launched'
+
+
+def test_a_host_function_alone_does_not_hide_a_race(programs, api):
+    Run(programs.of("faults", api), "clean", "host_function").assert_clean()
+    (finding,) = Run(programs.of("faults", api), "host_function")["findings"]
+    assert (finding["kind"], finding["severity"]) == (RACE, "warning")
+
+
+def test_a_wild_size_and_a_stale_stream_are_named(programs, api):
+    report = Run(programs.of("faults", api), "wild_size", "launch_on_destroyed_stream")
+    assert (report.kinds, report["program_exit"], report.unchecked) == ([OUTSIDE], 0, "")
+    assert "its stream was destroyed" in report["coverage"]["excused"][0]

@@ -83,12 +83,13 @@ class Context:
         has_rivals = self.order.has_rivals(stream)
         for buffer, access in accesses:
             every = races(self.order, stream, buffer, access) if has_rivals else ()
-            shown = list(filter(self._is_selected, every))
+            shown = sorted(filter(self._is_selected, every), key=lambda race: race.is_certain)
             for race in (
                 shown[-1:] if access.actor.frees else shown
             ):  # a free clashes with all that is pending
                 finding = race_finding(race, self.client)
-                found.setdefault(finding.id, finding)
+                if finding.id not in found or finding.severity.rank < found[finding.id].severity.rank:
+                    found[finding.id] = finding
             if lasts:
                 self.order.remember(stream, buffer, access)
         if found:

@@ -19,6 +19,7 @@ from drywarp.runtime.streams import READ, WRITE, Access, Actor, Stream
 from drywarp.system.text import counted
 
 _VERBS: Final = {READ: "reads", WRITE: "writes"}
+_PROBED_SPAN: Final = 1 << 24
 
 
 class _Side(NamedTuple):
@@ -77,7 +78,10 @@ def _side(call: Call, area: Area, action: int) -> _Side:
     if not area.address:
         raise CallError
     if not (buffer or is_device_address(area.address)):
-        return _Side(area, action, None, False, False)
+        side = _Side(area, action, None, False, False)
+        if area.span > _PROBED_SPAN:
+            _probe(call, side)
+        return side
     if not buffer and (freed := heap.freed_at(area.address)):
         place = freed.place(area.address)
         message, fix = f"{verb} {place}, which was freed", "free it after its last use"
@@ -142,6 +146,15 @@ def _store(call: Call, side: _Side, data: NDArray[np.uint8]) -> None:
     try:
         for address, row in zip(area.row_addresses(), rows, strict=False):
             call.client.write(address, row.data)
+    except BadPointerError:
+        _report_bad_pointer(call, side)
+        raise
+
+
+def _probe(call: Call, side: _Side) -> None:
+    """A wild size must be caught before room is made for it."""
+    try:
+        call.client.read(min(side.area.address + side.area.span, 1 << 63) - 1, 1)
     except BadPointerError:
         _report_bad_pointer(call, side)
         raise

@@ -35,11 +35,17 @@ class Race(NamedTuple):
     buffer: Buffer
     address: int  # of the first byte that both touch
 
+    @property
+    def is_certain(self) -> bool:
+        """Else a host function came between the two, and the program may have waited for it."""
+        return self.first.access.tick > self.first.stream.told
+
 
 def races(order: Order, stream: Stream, buffer: Buffer, access: Access) -> Iterator[Race]:
     """One for each earlier actor that the stream's current operation races with in this buffer."""
     found: set[Actor] = set()
-    for other, earlier in order.unordered(stream, buffer):
+    certain_first = sorted(order.unordered(stream, buffer), key=lambda each: each[1].tick <= each[0].told)
+    for other, earlier in certain_first:
         first, end = max(access.first_line, earlier.first_line), min(access.end_line, earlier.end_line)
         if first >= end or earlier.actor in found:
             continue
@@ -73,11 +79,12 @@ def race_finding(race: Race, client: Client) -> Finding:
     kernel = next((side.access.actor for side in sides[::-1] if side.access.actor.artifact), None)
     kind = Kind.USE_AFTER_FREE if race.second.access.actor.frees else Kind.GLOBAL_RACE
     place, arch = race.buffer.place(race.address), kernel.arch if kernel else None
+    doubt = "" if race.is_certain else ", unless the program waits for a host function"
     return Finding(
         kind=kind,
-        severity=Severity.ERROR,
+        severity=Severity.ERROR if race.is_certain else Severity.WARNING,
         message=f"{second.name} {second.verb} {place}, which {first.name} {first.verb} on another stream,"
-        " with nothing to order them",
+        f" with nothing to order them{doubt}",
         fix=f"record an event after {first.name} and have the other stream wait for it, or use one stream",
         # Which side is submitted first is no part of the fault.
         id=stable_id(kind, "between streams", arch, *sorted((first.identity, second.identity))),

@@ -48,6 +48,7 @@ class Stream:
         self.name, self.flags, self.priority = name, flags, priority
         self.clock: Clock = {}
         self.done = 0  # operations that the host has seen to end
+        self.told = 0  # those that had ended when a host function ran, which may have told the program
         self.pending: dict[Buffer, list[Access]] = {}  # those of the others, oldest first
 
 
@@ -122,6 +123,12 @@ class Order:
     def synchronize_all(self) -> None:
         self.complete({stream: stream.clock[stream] for stream in self._busy})
 
+    def tell(self, stream: Stream) -> None:
+        """A host function runs. Whether any thread waits for it cannot be seen."""
+        self.begin(stream)
+        for other, tick in stream.clock.items():
+            other.told = max(other.told, tick)
+
     def complete(self, clock: Clock) -> None:
         """The host has seen this much end, so it comes before all that is submitted later."""
         for stream, tick in clock.items():
@@ -138,7 +145,9 @@ class Order:
     def _merged(self, stream: Stream, accesses: list[Access]) -> list[Access]:
         """No verdict can ever tell two operations apart unless some clock now stands between them."""
         holders: list[Stream | Event] = [self.default, *self.streams.values(), *self.events.values()]
-        cuts = sorted({self._retired.get(stream, 0), *(each.clock.get(stream, 0) for each in holders)})
+        cuts = sorted(
+            {stream.told, self._retired.get(stream, 0), *(each.clock.get(stream, 0) for each in holders)}
+        )
         alike: dict[tuple[int, Actor], list[Access]] = {}
         for access in accesses:
             alike.setdefault((bisect.bisect_left(cuts, access.tick), access.actor), []).append(access)

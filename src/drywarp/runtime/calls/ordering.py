@@ -85,11 +85,9 @@ def callback(call: Call, handle: int, function: int, data: int) -> None:
 
 
 def _call_back(call: Call, handle: int, function: int, *arguments: int) -> None:
-    """The function may tell any thread that the stream has got this far."""
-    order, stream = call.context.order, call.stream(handle)
+    stream = call.stream(handle)
     require(function)
-    order.begin(stream)
-    order.complete(stream.clock)
+    call.context.order.tell(stream)
     call.client.call_back(function, *arguments)
 
 
