@@ -27,7 +27,7 @@ lint: .venv/.lint
 	lint-imports
 
 test: .venv/.test
-	pytest --numprocesses auto
+	pytest --numprocesses auto --dist worksteal
 
 demo: .venv/.compile
 	examples/tilekit/demo.sh
