@@ -3,6 +3,7 @@
 With `--profile` it prints the top lines of Linux's `perf` for the tiled GEMM instead.
 """
 
+import functools
 import multiprocessing
 import os
 import re
@@ -35,6 +36,10 @@ kernel void transpose_serial(global float *a, global float *b) {
   b[ITEM % 4096 * 4096 + ITEM / 4096] = a[ITEM + 1];
   a[0] = 1;
 }
+// The worst case: every workgroup stores one value, word by word, where another workgroup stores it too.
+kernel void scatter_twice(global float *a, global float *b) {
+  for (int i = 0; i < 2; i++) b[ITEM % 4096 * 4096 + (ITEM / 4096 + i) % 4096] = a[ITEM];
+}
 """
 MOVED = 1 << 24  # floats in each array
 
@@ -48,20 +53,27 @@ def best_seconds(times, work):
     return min(seconds() for _ in range(times))
 
 
-def gemm_seconds(built, size, threads=1, ready=None):
-    kernel, (a, b) = drywarp.load(built)["gemm"], np.random.default_rng(0).random((2, size, size), np.float32)
-    a, b, c = a.copy(), b.copy(), np.zeros_like(a)
+@functools.cache
+def gemm(built, size):
+    """A function that launches it on so many threads, and returns the instructions that ran."""
+    kernel, rng = drywarp.load(built)["gemm"], np.random.default_rng(0)
+    a, b, c = (rng.random((size, size), np.float32) for _ in range(3))
 
-    def launch():
+    def launch(threads):
         report = kernel.launch(a, b, c, size, grid=(size // 16, size // 16), block=(16, 16), threads=threads)
         assert not report.findings
         return report.coverage.instructions
 
-    instructions = launch()
-    np.testing.assert_allclose(c, a @ b, rtol=1e-4)
+    launch(1)
+    np.testing.assert_allclose(c, np.einsum("ik,kj", a, b), rtol=1e-4)  # BLAS would leave threads spinning
+    return launch
+
+
+def gemm_seconds(built, size, threads=1, times=5, ready=None):
+    launch = gemm(built, size)
     if ready:
         ready.wait()
-    return best_seconds(5, launch), instructions
+    return best_seconds(times, lambda: launch(threads))
 
 
 def oclgrind_seconds(folder, size):
@@ -74,7 +86,7 @@ def oclgrind_seconds(folder, size):
 def beside_oclgrind(folder, built):
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
-    ours, instructions = gemm_seconds(built, SIZE)
+    ours, instructions = gemm_seconds(built, SIZE), gemm(built, SIZE)(1)
     theirs = oclgrind_seconds(folder, SIZE) - oclgrind_seconds(folder, 16)  # less its start-up and compiling
     os.sched_setaffinity(0, cores)
     print(
@@ -86,10 +98,14 @@ def beside_oclgrind(folder, built):
 
 
 def threads_beside_processes(built):
-    one, two = (gemm_seconds(built, 2 * SIZE, threads)[0] for threads in (1, 2))
-    context = multiprocessing.get_context("spawn")
+    """The three take turns, since a machine's speed drifts, and each counts with its median."""
+    context, size, rounds = multiprocessing.get_context("spawn"), 2 * SIZE, []
     with context.Manager() as manager, context.Pool(2) as pool:
-        together = max(pool.starmap(gemm_seconds, [(built, 2 * SIZE, 1, manager.Barrier(2))] * 2, 1))[0]
+        both = [(built, size, 1, 1, manager.Barrier(2))] * 2
+        for _ in range(11):
+            alone = [gemm_seconds(built, size, threads, 1) for threads in (1, 2)]
+            rounds.append((*alone, max(pool.starmap(gemm_seconds, both, 1))))
+    one, two, together = np.median(rounds, axis=0)
     threads, processes = one / two, 2 * one / together
     print(f"two threads run {threads:.2f} times as fast as one, two processes {processes:.2f}")
     print(
@@ -142,7 +158,7 @@ def shadow_ratio(built, name):
 
 
 def shadow_memory(built):
-    for name in ("copy", "in_place", "transpose", "bytes", "in_place_serial", "transpose_serial"):
+    for name in re.findall(r"kernel void (\w+)", MOVES):
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             ratio = pool.apply(shadow_ratio, (built, name))
         print(f"shadow memory, {name}: {ratio:.2f} times the bytes touched; at most 4: {verdict(ratio <= 4)}")
