@@ -1,10 +1,14 @@
+import functools
 import re
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import drywarp
+from drywarp.emulator.driver.attempt import Attempt
+from drywarp.emulator.engine.state import RUNNING
 from tests.support.kernels import build
 
 TWINS = sorted((Path(__file__).parent.parent / "cases" / "races").glob("*.s"))
@@ -20,12 +24,30 @@ def run(path, **options):
     return drywarp.load(path, "gfx942")["k"].launch(source, out, grid=grid, block=block, **options), out
 
 
+@pytest.fixture
+def second_thread(monkeypatch):
+    """Starts threads at once, and is set once one runs. A twin would be over before the first was started."""
+    step, help_, started = Attempt._step, Attempt._help, threading.Event()
+
+    def skip_first_slice(attempt, worker):
+        monkeypatch.setattr(attempt, "_step", functools.partial(step, attempt))
+        return RUNNING
+
+    def announced(attempt, worker, lock):
+        started.set()
+        help_(attempt, worker, lock)
+
+    monkeypatch.setattr(Attempt, "_step", skip_first_slice)
+    monkeypatch.setattr(Attempt, "_help", announced)
+    return started
+
+
 def test_there_are_twins():
     assert len(TWINS) > 60
 
 
 @pytest.mark.parametrize("path", TWINS, ids=lambda path: path.stem)
-def test_label_is_matched_with_any_threads_in_either_order(path):
+def test_label_is_matched_with_any_threads_in_either_order(path, second_thread):
     expected = [] if header(path, "expect") == "clean" else [(header(path, "expect"), "error")]
     report, out = run(path, threads=1)
     assert [(finding.kind, finding.severity) for finding in report.findings] == expected
@@ -34,6 +56,7 @@ def test_label_is_matched_with_any_threads_in_either_order(path):
     threaded, threaded_out = run(path, threads=4)
     assert (threaded.findings, threaded.coverage) == (report.findings, report.coverage)
     assert (threaded_out == out).all()
+    assert header(path, "launch").startswith("grid=1 ") or second_thread.wait(60)
     backwards, _ = run(path, reverse=True)
     assert [(finding.kind, finding.severity) for finding in backwards.findings] == expected
 
