@@ -8,11 +8,12 @@ from typing import Any, Final, Protocol
 import numpy as np
 from triton._utils import type_canonicalisation_dict
 from triton.backends.compiler import GPUTarget
-from triton.compiler import CompiledKernel
+from triton.compiler import CompiledKernel, compiler
 from triton.runtime import driver
 from triton.runtime.autotuner import Autotuner, Heuristics
 from triton.runtime.jit import JITFunction
 
+from drywarp.api.triton.origins import with_source_files
 from drywarp.api.triton.targets import Target
 from drywarp.api.triton.tensors import for_triton
 from drywarp.system.errors import DrywarpError
@@ -34,6 +35,7 @@ def standing_in(host: Host) -> Iterator[None]:
     """Until it ends, every Triton launch in this process goes to `host`."""
     with (
         _replaced(driver, _active=_Driver(host.target)),
+        _replaced(compiler, get_cache_key=with_source_files(compiler.get_cache_key)),
         _replaced(CompiledKernel, run=property(lambda compiled: functools.partial(_launch, host, compiled))),
         _replaced(JITFunction, run=_taking_arrays(JITFunction.run)),
         _replaced(Heuristics, run=_taking_arrays(Heuristics.run)),
