@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from drywarp.audit.kernels import UNITS, KernelRow, kernel_finding
+from drywarp.audit.kernels import UNITS, kernel_finding
 from drywarp.results.findings import Finding, Kind, Severity
+from drywarp.results.kernels import KernelRow
 
 
 def growth(old_rows: Sequence[KernelRow], new_rows: Sequence[KernelRow]) -> Iterator[Finding]:

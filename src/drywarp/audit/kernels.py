@@ -5,11 +5,11 @@ from typing import Final
 
 import msgspec
 
-from drywarp.audit.hardware import Hardware, Occupancy, occupancy, waves_by_registers, waves_of_a_workgroup
-from drywarp.audit.wanted import Budget
-from drywarp.binary.items import Format, GpuCode, stable_name
+from drywarp.audit.hardware import Hardware, occupancy, waves_by_registers, waves_of_a_workgroup
+from drywarp.binary.items import GpuCode, stable_name
 from drywarp.binary.resources import Resources
 from drywarp.results.findings import Finding, Kind, Severity, stable_id
+from drywarp.results.kernels import Budget, KernelRow, Occupancy
 
 UNITS: Final = {
     "shared": "bytes of shared memory",
@@ -22,25 +22,13 @@ _FIXES: Final = {
     "registers": "keep fewer values live, or lower the kernel's launch bounds",
     "scratch": "look for spills, and for local arrays with a computed index",
 }
+_NO_LIMITS: Final = Budget()
 
 
-class KernelRow(msgspec.Struct, frozen=True, kw_only=True):
-    """One entry of the report's `kernels`. None stands for a figure that the format does not record."""
-
-    artifact: str
-    arch: str
-    name: str
-    shared: int
-    registers: int | None
-    scratch: int | None
-    spills: int | None
-    scalar_registers: int | None
-    dynamic_stack: bool
-    occupancy: Occupancy | None
-    format: Format
-
-
-def kernel_row(code: GpuCode, kernel: Resources, hardware: Hardware | None) -> KernelRow:
+def kernel_row(
+    code: GpuCode, kernel: Resources, hardware: Hardware | None, budget: Budget = _NO_LIMITS
+) -> KernelRow:
+    waves = hardware and occupancy(kernel, hardware)
     return KernelRow(
         artifact=code.place.artifact,
         arch=code.arch.name,
@@ -51,8 +39,10 @@ def kernel_row(code: GpuCode, kernel: Resources, hardware: Hardware | None) -> K
         spills=kernel.spills,
         scalar_registers=kernel.scalar_registers,
         dynamic_stack=kernel.dynamic_stack,
-        occupancy=occupancy(kernel, hardware) if hardware else None,
+        occupancy=Occupancy(**msgspec.structs.asdict(waves)) if waves else None,
         format=code.format,
+        budget=budget,
+        limits=Budget(**{resource: getattr(hardware, resource, None) for resource in _FIXES}),
     )
 
 

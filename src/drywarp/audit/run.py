@@ -9,7 +9,7 @@ import msgspec
 from drywarp.audit.archs import Holdings
 from drywarp.audit.growth import growth
 from drywarp.audit.hardware import hardware_of
-from drywarp.audit.kernels import KernelRow, kernel_row, over_budget, unknown_to_budget, unlaunchable
+from drywarp.audit.kernels import kernel_row, over_budget, unknown_to_budget, unlaunchable
 from drywarp.audit.libraries import Libraries, missing_links
 from drywarp.audit.sycl import audit_sycl
 from drywarp.audit.symbols import RequiredSymbols
@@ -22,6 +22,7 @@ from drywarp.binary.kernels import kernel_resources
 from drywarp.binary.region import CorruptError, Region
 from drywarp.binary.sycl import sycl_images
 from drywarp.results.findings import Finding, Kind
+from drywarp.results.kernels import KernelRow
 from drywarp.results.outcome import Coverage, Outcome, Scope, incomplete, merge
 from drywarp.toolchain.archs import Arch, parse_arch
 
@@ -98,7 +99,7 @@ class _Auditor:
             if kernel.empty:
                 self._empty += 1
                 continue
-            self._rows.append(row := kernel_row(code, kernel, hardware))
+            self._rows.append(row := kernel_row(code, kernel, hardware, self._wanted.budget))
             if hardware:
                 self._findings += unlaunchable(row, kernel, hardware)
 
@@ -134,7 +135,10 @@ class _Auditor:
             unchecked=tuple(self.unchecked),
         )
         outcome = Outcome(
-            findings=tuple(self._findings), coverage=coverage, examined=frozenset(self._examined)
+            findings=tuple(self._findings),
+            coverage=coverage,
+            examined=frozenset(self._examined),
+            kernels=rows,
         )
         outcome = merge([outcome, *self._sycl])
         if self._wanted.need_kernels and not (outcome.coverage.audited_kernels or outcome.coverage.unchecked):
@@ -148,5 +152,5 @@ def _without_compiled_ptx(rows: Sequence[KernelRow]) -> Iterator[KernelRow]:
     def key(row: KernelRow) -> tuple[str, str, str]:
         return row.artifact, Arch(row.arch).chip, row.name
 
-    compiled = {key(row) for row in rows if row.format is Format.CUBIN}
-    return (row for row in rows if row.format is not Format.PTX or key(row) not in compiled)
+    compiled = {key(row) for row in rows if row.format == Format.CUBIN}
+    return (row for row in rows if row.format != Format.PTX or key(row) not in compiled)

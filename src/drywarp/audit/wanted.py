@@ -5,13 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-
-class Budget(msgspec.Struct, frozen=True, kw_only=True):
-    """Limits for each kernel."""
-
-    shared: int | None = None
-    registers: int | None = None
-    scratch: int | None = None
+from drywarp.results.kernels import Budget as Budget
 
 
 class Wanted(msgspec.Struct, frozen=True, kw_only=True):

@@ -24,6 +24,7 @@ class IgnoredOption(msgspec.Struct, frozen=True, kw_only=True):
 class StepResult(msgspec.Struct, frozen=True, kw_only=True):
     stopped: bool = False  # nothing after it may run
     outcome: Outcome = Outcome()
+    span: tuple[float, float] | None = None  # when it began and ended, by the wall clock
     tests: int = 0  # that ran and passed
     warnings: tuple[CompilerWarning, ...] = ()
     ignored_options: tuple[IgnoredOption, ...] = ()

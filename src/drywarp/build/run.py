@@ -65,7 +65,8 @@ def build(
     _prepare_folders(recipe, decision.start)
     try:
         for number in range(decision.first_step, len(recipe.steps) + 1):
-            result = run_step(recipe, number, surroundings)
+            began = time.time()
+            result = replace(run_step(recipe, number, surroundings), span=(began, time.time()))
             record = replace(record, results=(*record.results, result))
             if result.stopped:
                 break

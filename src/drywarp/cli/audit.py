@@ -7,11 +7,11 @@ from typing import Final
 
 import click
 
-from drywarp.audit.kernels import KernelRow
 from drywarp.audit.run import audit, compared
 from drywarp.audit.wanted import Budget, Wanted
 from drywarp.cli.output import ENTRIES_SHOWN, Output, output_options, split_archs
 from drywarp.report.terminal import left_out, table
+from drywarp.results.kernels import KernelRow
 from drywarp.system.errors import DrywarpError, did_you_mean
 from drywarp.toolchain.demangle import demangle
 

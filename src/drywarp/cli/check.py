@@ -172,7 +172,9 @@ def _keep_timings(manifest: Manifest, *, replacing: bool) -> list[str]:
 
 
 def report_files(output: Output) -> tuple[Path, ...]:
-    return tuple(filter(None, (output.json_file, output.sarif, output.junit, output.baseline_path)))
+    return tuple(
+        filter(None, (output.json_file, output.sarif, output.junit, output.html, output.baseline_path))
+    )
 
 
 def show(
@@ -189,15 +191,23 @@ def show(
             "locked": each.locked,
             "summary": each.summary,
             "notes": each.notes,
+            "sync": checked.syncs.get(each.name),
         }
         for each in checked.sources.values()
     ]
     return output.show(
         verdict.outcome,
-        further={"jobs": verdict.jobs, "skipped": checked.plan.skipped, "sources": sources, **further},
+        further={
+            "jobs": verdict.jobs,
+            "skipped": checked.plan.skipped,
+            "sources": sources,
+            "kernels": verdict.outcome.kernels,
+            **further,
+        },
         lines=[*_lines(checked, verdict), *lines],
         summary=_summary(verdict),
         markdown=markdown.block([*_lines(checked, verdict, skips=False), *lines]),
+        mask=checked.masker.text,
     )
 
 

@@ -27,9 +27,12 @@ _MOST_RESULTS: Final = 25_000  # code scanning refuses a file with more
 @click.command("collect")
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--sarif", "sarif_file", type=_FILE, help="Write every job's findings here.")
+@click.option("--html", type=_FILE, help="Write one page about all jobs here.")
 @click.option("--timings", type=_FILE, help=f"Write {TIMINGS_NAME} here, with this run's figures in it.")
 @json_option
-def command(*, folder: Path, sarif_file: Path | None, timings: Path | None, as_json: bool) -> int:
+def command(
+    *, folder: Path, sarif_file: Path | None, html: Path | None, timings: Path | None, as_json: bool
+) -> int:
     """Merge a workflow run's reports into SARIF and timings.
 
     FOLDER is as for `drywarp gate`, which gives the verdict. This gives none.
@@ -40,6 +43,9 @@ def command(*, folder: Path, sarif_file: Path | None, timings: Path | None, as_j
     missing = [f"{run.name}: it left no report" for run, report in runs if not report]
     if sarif_file:
         write_atomically(sarif_file, sarif(merge([_for_code_scanning(reports), incomplete(*missing)])))
+    if html:
+        jobs = [job for report in reports for job in report.jobs]
+        Output(html=html).write_html(merge([_merged(reports), incomplete(*missing)]), {"jobs": jobs}, None)
     if timings:
         write_timings(timings, merged(read_timings(Path(TIMINGS_NAME)), *(each.timings for each in reports)))
     return Output(as_json=as_json).show(
@@ -50,10 +56,18 @@ def command(*, folder: Path, sarif_file: Path | None, timings: Path | None, as_j
     )
 
 
-def _for_code_scanning(reports: Sequence[Report]) -> Outcome:
-    everything = merge(Outcome(findings=each.findings, coverage=each.coverage) for each in reports)
-    # Jobs that build the same prerequisite report its findings again.
+def _merged(reports: Sequence[Report]) -> Outcome:
+    """Jobs that build the same prerequisite report its findings and kernels again."""
+    everything = merge(
+        Outcome(findings=each.findings, coverage=each.coverage, kernels=each.kernels) for each in reports
+    )
     findings = worst_first({(each.id, each.artifact): each for each in everything.findings}.values())
+    return replace(everything, findings=findings, kernels=tuple(dict.fromkeys(everything.kernels)))
+
+
+def _for_code_scanning(reports: Sequence[Report]) -> Outcome:
+    everything = _merged(reports)
+    findings = everything.findings
     project = os.path.relpath(Path.cwd(), top_folder(repository(Path.cwd())))
     placed = tuple(_placed(each, project) for each in findings[:_MOST_RESULTS])
     rest = len(findings) - len(placed)

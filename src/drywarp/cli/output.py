@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Final
@@ -39,9 +40,11 @@ class Output(msgspec.Struct, frozen=True, kw_only=True):
     show_all: bool = False
     sarif: Path | None = None
     junit: Path | None = None
+    html: Path | None = None
     baseline_path: Path = Path(BASELINE_NAME)
     baseline: Baseline = Baseline()
     write_baseline: bool = False
+    started: float = msgspec.field(default_factory=time.time)  # when the command began
 
     def judge(self, outcome: Outcome) -> Outcome:
         """The outcome after the baseline, which is first rewritten if the user asked. Order is kept."""
@@ -59,6 +62,26 @@ class Output(msgspec.Struct, frozen=True, kw_only=True):
         if self.json_file:
             write_atomically(self.json_file, outcome_json(outcome, further))
 
+    def write_html(
+        self,
+        outcome: Outcome,
+        further: Mapping[str, object],
+        summary: str | None,
+        mask: Callable[[str], str] | None = None,
+    ) -> None:
+        if self.html:
+            from drywarp.build.output.secrets import Masker, secret_values
+            from drywarp.report.html.page import Occasion, html
+
+            context = click.get_current_context(silent=True)
+            occasion = Occasion(
+                command=(context and context.info_name) or "",
+                started=self.started,
+                summary=summary,
+                mask=mask or Masker(secret_values(os.environ, ())).text,
+            )
+            write_atomically(self.html, html(outcome, further, occasion))
+
     def show(
         self,
         outcome: Outcome,
@@ -67,10 +90,12 @@ class Output(msgspec.Struct, frozen=True, kw_only=True):
         lines: Iterable[str] = (),
         summary: str | None = None,
         markdown: Iterable[str] = (),
+        mask: Callable[[str], str] | None = None,
     ) -> int:
         """Reports and returns the exit code. `further` adds JSON keys; `lines` say the same to people.
 
         On GitHub Actions it also annotates the findings, and adds them and `markdown` to the job's summary.
+        `mask` hides secrets in the source that the HTML page quotes; without it, the environment's are hidden.
         """
         outcome = msgspec.structs.replace(outcome, findings=worst_first(outcome.findings))
         if self.sarif:
@@ -82,6 +107,7 @@ class Output(msgspec.Struct, frozen=True, kw_only=True):
 
             write_atomically(self.junit, junit(outcome))
         self.write_json(outcome, further or {})
+        self.write_html(outcome, further or {}, summary, mask)
         if github.on_actions():
             github.write_summary(outcome, summary, markdown)
             for annotation in github.annotations(outcome):
@@ -102,6 +128,7 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
     @click.option("--all", "show_all", is_flag=True, help=f"Do not stop after {ENTRIES_SHOWN} entries.")
     @click.option("--sarif", type=_FILE, help="Also write SARIF 2.1.0 to this file.")
     @click.option("--junit", type=_FILE, help="Also write JUnit XML to this file.")
+    @click.option("--html", type=_FILE, help="Also write a page that works offline to this file.")
     @click.option("--baseline", type=_FILE, help=f"The accepted findings.  [default: {BASELINE_NAME}]")
     @click.option("--write-baseline", is_flag=True, help="Accept every finding of this run.")
     @functools.wraps(command)
@@ -112,6 +139,7 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
         show_all: bool,
         sarif: Path | None,
         junit: Path | None,
+        html: Path | None,
         baseline: Path | None,
         write_baseline: bool,
         **arguments: Any,
@@ -124,6 +152,7 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
             show_all=show_all,
             sarif=sarif,
             junit=junit,
+            html=html,
             baseline_path=path,
             # Read before the work starts, so that a bad file does not cost a build.
             baseline=Baseline.load(path) if must_exist or path.exists() else Baseline(),

@@ -56,6 +56,7 @@ def command(
             output.json_file,
             output.sarif,
             output.junit,
+            output.html,
             Path(body_file.name) if body_file else None,
         )
         changes = changes_since(manifest.root, base, list(filter(None, own)))

@@ -21,6 +21,7 @@ from drywarp.pipeline.records import CheckRun, Observer, Settings, UnitRun
 from drywarp.pipeline.resume import resume_points, wishes
 from drywarp.pipeline.trees import check_mirrors, excuse_by_products, sync
 from drywarp.plan.jobs import Plan, Unit
+from drywarp.results.steps import StepTime
 from drywarp.system.errors import DrywarpError
 from drywarp.system.folders import exclusive, keep_out_of_git
 
@@ -40,10 +41,14 @@ def run_check(manifest: Manifest, plan: Plan, chosen: Settings, observer: Observ
         if stand_ins.heads:  # upstream may have moved on since the build
             stand_ins = replace(stand_ins, refs={**header.sources, **stand_ins.refs})
     points = resume_points(cookbook, plan.needs, chosen.resume_from)
-    sources = {}
+    sources, syncs = {}, {}
     for name in dict.fromkeys(name for unit in plan.needs for name in cookbook.sources(unit)):
         observer.doing(f"source {name}", "sync")
+        began = time.time()
         sources[name] = sync(manifest, name, stand_ins)
+        syncs[name] = StepTime(
+            name="sync", started=began, ended=time.time(), stopped=not sources[name].usable
+        )
         observer.ended(f"source {name}", "ready" if sources[name].usable else "not synced")
     trees = {name: source.path for name, source in sources.items()}
     units = {unit: UnitRun(recipe=cookbook.recipe(unit, trees)) for unit in plan.needs}
@@ -57,6 +62,7 @@ def run_check(manifest: Manifest, plan: Plan, chosen: Settings, observer: Observ
         cookbook=cookbook,
         units=units,
         sources=sources,
+        syncs=syncs,
         mirrors=check_mirrors(manifest),
         masker=_masker(run.recipe for run in units.values()),
         gpus=chosen.gpus,
@@ -124,6 +130,7 @@ def _examine(cookbook: Cookbook, unit: Unit, run: UnitRun, observer: Observer, c
         shard=chosen.shard,
     )
     stages: list[str] = []
+    started = time.time()
 
     def on_start(stage: str) -> None:
         stages.append(stage)
@@ -132,6 +139,7 @@ def _examine(cookbook: Cookbook, unit: Unit, run: UnitRun, observer: Observer, c
     run.examined = examine(recipe, wanted, on_start=on_start, again=chosen.rebuild)
     for stage in stages:
         run.scan_seconds = (time.monotonic() - began) * chosen.shard.total
+        run.examination = StepTime(name=stage, started=started, ended=time.time())
         observer.ended(recipe.label, f"{stage} done")
 
 

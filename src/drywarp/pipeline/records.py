@@ -16,6 +16,7 @@ from drywarp.pipeline.recipes import Cookbook
 from drywarp.pipeline.trees import StandIns
 from drywarp.plan.jobs import Plan, Unit
 from drywarp.results.outcome import Outcome
+from drywarp.results.steps import StepTime
 from drywarp.system.shard import WHOLE, Shard
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ class UnitRun(msgspec.Struct, kw_only=True):
     handed: bool = False  # another job built it, and answers for it
     span: tuple[float, float] | None = None  # when its steps began and ended
     scan_seconds: float | None = None
+    examination: StepTime | None = None
 
     @property
     def ran(self) -> bool:
@@ -83,4 +85,5 @@ class CheckRun(msgspec.Struct, frozen=True, kw_only=True):
     sources: Mapping[str, "SyncedSource"]
     mirrors: Outcome
     masker: Masker
+    syncs: Mapping[str, StepTime] = {}  # by source
     gpus: frozenset[Backend] = frozenset()

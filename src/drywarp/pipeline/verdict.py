@@ -16,6 +16,7 @@ from drywarp.plan.graph import superbuild_of
 from drywarp.plan.jobs import Job, Role, Unit
 from drywarp.results.findings import Finding, Kind, Severity, Site, stable_id
 from drywarp.results.outcome import Coverage, Outcome, Scope, Status, incomplete, merge
+from drywarp.results.steps import StepTime
 from drywarp.system.text import counted
 
 _OF_A_WHOLE_BUILD: Final = (Kind.COMPILER_WARNING, Kind.IGNORED_OPTION, Kind.NO_TESTS, Kind.STEP_FAILED)
@@ -30,6 +31,7 @@ class UnitReport(msgspec.Struct, frozen=True, kw_only=True):
     tests: int
     out: str
     logs: str
+    steps: tuple[StepTime, ...] = ()
 
 
 class JobReport(Job, frozen=True, kw_only=True):
@@ -239,4 +241,17 @@ def _report(run: UnitRun, status: Status) -> UnitReport:
         tests=sum(result.tests for result in _results(run)),
         out=os.path.relpath(run.recipe.folders.out),
         logs=os.path.relpath(run.recipe.folders.logs),
+        steps=(*_step_times(run), *filter(None, [run.examination])),
     )
+
+
+def _step_times(run: UnitRun) -> Iterator[StepTime]:
+    for number, result in enumerate(_results(run), 1):
+        if run.built and result.span:
+            yield StepTime(
+                name=run.recipe.step_title(number),
+                started=result.span[0],
+                ended=result.span[1],
+                stopped=result.stopped,
+                reused=run.built.reused or number < run.built.decision.first_step,
+            )

@@ -11,6 +11,7 @@ from drywarp.plan.jobs import CHECK_PREFIX
 from drywarp.plan.runs import Run
 from drywarp.plan.timings import Timing
 from drywarp.results.findings import Finding, Kind, Severity, stable_id
+from drywarp.results.kernels import KernelRow
 from drywarp.results.outcome import Coverage, Outcome, Status, incomplete, merge
 from drywarp.system.files import read_text
 
@@ -35,6 +36,13 @@ class _ReportedJob(msgspec.Struct, frozen=True):
     status: Status
     components: tuple[str, ...]
     checks: tuple[str, ...]
+    # For the HTML page alone.
+    target: str | None = None
+    profile: str | None = None
+    reason: str = ""
+    advisory: bool = False
+    builds: tuple[dict[str, object], ...] = ()
+    seconds: float = 0
 
 
 class Report(msgspec.Struct, frozen=True):
@@ -46,6 +54,7 @@ class Report(msgspec.Struct, frozen=True):
     findings: tuple[Finding, ...]
     coverage: Coverage
     timings: dict[str, Timing]
+    kernels: tuple[KernelRow, ...] = ()
 
 
 class Judged(msgspec.Struct, frozen=True, kw_only=True):

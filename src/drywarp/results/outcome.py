@@ -8,6 +8,7 @@ from typing import Final, NamedTuple
 import msgspec
 
 from drywarp.results.findings import Finding, Kind, Severity
+from drywarp.results.kernels import KernelRow
 
 
 class Status(StrEnum):
@@ -57,6 +58,7 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
     coverage: Coverage = Coverage()
     examined: frozenset[Scope] = frozenset()  # a rewritten baseline drops mended entries only from these
+    kernels: tuple[KernelRow, ...] = ()  # those that were audited
 
     @property
     def status(self) -> Status:
@@ -87,6 +89,7 @@ def merge(outcomes: Iterable[Outcome]) -> Outcome:
             assumed=_once_each(coverage.assumed for coverage in coverages),
         ),
         examined=frozenset(chain.from_iterable(part.examined for part in parts)),
+        kernels=tuple(chain.from_iterable(part.kernels for part in parts)),
     )
 
 
