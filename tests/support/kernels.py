@@ -2,12 +2,14 @@
 
 import re
 import subprocess
-import sys
 from collections import defaultdict
+from pathlib import Path
+
+import ziglang
 
 from drywarp.scan.run import scan
 
-ZIG = (sys.executable, "-m", "ziglang")
+ZIG = (Path(ziglang.__file__).with_name("zig"),)  # `-m ziglang` would take longer than most builds
 
 
 def run(*command, **options):
