@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup fmt lint test demo corpus bench
+.PHONY: setup fmt lint test docs demo corpus bench
 
 setup: .venv/.test .venv/.lint
 
@@ -28,6 +28,9 @@ lint: .venv/.lint
 
 test: .venv/.test
 	pytest --numprocesses auto --dist worksteal
+
+docs: .venv/.lint
+	python scripts/command_reference.py > docs/commands.md
 
 demo: .venv/.compile
 	examples/tilekit/demo.sh
