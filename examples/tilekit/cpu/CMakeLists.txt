@@ -1,0 +1,36 @@
+option(TILEKIT_ONEDNN "Add oneDNN as a backend of the matmul" OFF)
+option(TILEKIT_SIMDE "Emulate the x86 paths with SIMDe, so that any CPU can test them" OFF)
+
+find_package(Threads REQUIRED)
+
+add_library(tilekit_cpu STATIC)
+add_library(tilekit::cpu ALIAS tilekit_cpu)
+set_target_properties(tilekit_cpu PROPERTIES EXPORT_NAME cpu)
+include(../cmake/Kernels.cmake)
+target_compile_features(tilekit_cpu PUBLIC cxx_std_20)
+target_include_directories(tilekit_cpu PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(tilekit_cpu PRIVATE Threads::Threads $<BUILD_INTERFACE:tilekit_cpu_internal>)
+
+target_sources(tilekit_cpu PRIVATE
+  src/core/checks.cpp
+  src/core/isa.cpp
+  src/core/scratch.cpp
+  src/core/sizes.cpp
+  src/core/thread_count.cpp
+  src/core/thread_pool.cpp)
+
+tilekit_add_kernels(src/matmul/convert_kernels.cpp)
+
+if(NOT SKBUILD)  # a wheel holds the Python module alone
+  set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/tilekit)
+  configure_file(../cmake/tilekitConfig.cmake.in tilekitConfig.cmake @ONLY)
+  install(TARGETS tilekit_cpu EXPORT tilekit_cpu)
+  install(DIRECTORY include/ TYPE INCLUDE)
+  install(EXPORT tilekit_cpu NAMESPACE tilekit:: FILE tilekitTargets.cmake DESTINATION ${package_directory})
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tilekitConfig.cmake DESTINATION ${package_directory})
+endif()
+
+if(TILEKIT_TESTS)
+  add_subdirectory(tests)
+endif()
