@@ -11,7 +11,6 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import msgspec
-import platformdirs
 
 from drywarp.build.cache.inputs import shared_toolchain
 from drywarp.build.output.runners import TestRun
@@ -20,6 +19,7 @@ from drywarp.build.testing import found_no_tests, judge_tests
 from drywarp.manifest.records import STATE_FOLDER
 from drywarp.manifest.steps import Bazel
 from drywarp.results.outcome import Coverage, Outcome, incomplete
+from drywarp.system.caches import user_cache, writable
 from drywarp.system.folders import exclusive, remove_tree
 from drywarp.system.text import counted
 from drywarp.toolchain.java import java_for_bazel
@@ -63,7 +63,7 @@ def run_bazel(running: RunningStep, bazel: Bazel) -> None:
 def output_base(workspace: Path, target: str) -> Path:
     """Outside the workspace, which `//...` would otherwise descend into, and the same for every run."""
     name = hashlib.sha256(os.fsencode(f"{workspace}\0{target}")).hexdigest()[:16]
-    return platformdirs.user_cache_path("drywarp") / "bazel" / name
+    return writable(user_cache(), "bazel") / name
 
 
 def _drop_if_stale(running: RunningStep, base: Path) -> None:

@@ -12,6 +12,7 @@ from drywarp.build.backends import architecture_variables
 from drywarp.build.recipe import Recipe
 from drywarp.build.variables import expand
 from drywarp.manifest.steps import Step
+from drywarp.system.caches import spare_variables
 
 PYTHON_ENVIRONMENT: Final = "env"  # the folder, among a component's outputs, that its wheels are installed in
 _SHARED_LIBRARY: Final = re.compile(r"lib.*\.so(\.\d+)*")
@@ -23,7 +24,7 @@ def settings(recipe: Recipe, step: Step | None = None, *, jobs: int = 1) -> dict
     env = {name: value for name, value in os.environ.items() if not name.startswith(_OF_AN_OUTER_RUN)}
     env["PATH"] = _joined([env.get("PATH", os.defpath), *_own_programs()])
     env |= {**recipe.variables, "DRYWARP_JOBS": str(jobs), "DRYWARP_PYTHON": sys.executable}
-    env |= architecture_variables(recipe.backend, recipe.archs)
+    env |= architecture_variables(recipe.backend, recipe.archs) | spare_variables()
     for table in (*recipe.env, *([step.env] if step else [])):
         for name, value in table.items():
             env[name] = expand(value, env)

@@ -8,6 +8,7 @@ from typing import Final
 
 from drywarp.isa.registers import EXEC, VCC
 from drywarp.system.errors import MissingToolError
+from drywarp.toolchain import install
 from drywarp.toolchain.llvm import OVERRIDE, llvm_libraries
 
 SLOT: Final = 16  # bytes for each encoding: gfx950's scaled MFMAs are the longest
@@ -91,5 +92,5 @@ def _load() -> ctypes.CDLL:
         return llvm
     raise MissingToolError(
         "the scan needs LLVM's AMDGPU disassembler",
-        hint=f"install rocm-llvm-python or libLLVM 22, or set {OVERRIDE} to the library's path",
+        hint=f"run `{install.llvm()}`, or set {OVERRIDE} to the path of a libLLVM 22 or newer",
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Final
 
 from drywarp.system.errors import DrywarpError, MissingToolError
+from drywarp.toolchain import install
 
 SOURCE_PLACEHOLDER: Final = "drywarp-assembly-source"
 _TIME_LIMIT: Final = 300  # seconds; macros can loop for ever
@@ -58,5 +59,5 @@ def _clang() -> list[str]:
         if path := shutil.which(name):
             return [path]
     raise MissingToolError(
-        "assembly needs clang", hint="install drywarp's `compile` extra, or put clang 22 on PATH"
+        "assembly needs clang", hint=f"run `{install.with_pip(*install.ZIG)}`, or put clang 22 on PATH"
     )

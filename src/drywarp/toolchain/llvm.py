@@ -2,22 +2,26 @@
 
 import importlib.util
 import os
+import sys
 from pathlib import Path
 from typing import Final
 
 OVERRIDE: Final = "DRYWARP_LIBLLVM"
 _SYSTEM_VERSIONS: Final = range(30, 21, -1)  # 22 is the first that decodes all of gfx950
+_LINUX: Final = ("libLLVM-{}.so", "libLLVM.so.{}.1")
+_HOMEBREW: Final = tuple(f"{top}/opt/llvm@{{}}/lib/libLLVM.dylib" for top in ("/opt/homebrew", "/usr/local"))
 
 
 def llvm_libraries() -> list[str]:
     """Names to give to `dlopen`, best first. Any of them may be absent."""
     if override := os.environ.get(OVERRIDE):
         return [override]
+    system = _HOMEBREW if sys.platform == "darwin" else _LINUX
     spec = importlib.util.find_spec("rocm")
     packaged = [
         Path(root, "llvm", "librocmllvm.so") for root in (spec and spec.submodule_search_locations) or ()
     ]
     return [
         *(str(path) for path in packaged if path.exists()),
-        *(name for n in _SYSTEM_VERSIONS for name in (f"libLLVM-{n}.so", f"libLLVM.so.{n}.1")),
+        *(name.format(version) for version in _SYSTEM_VERSIONS for name in system),
     ]

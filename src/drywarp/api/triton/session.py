@@ -16,6 +16,7 @@ from drywarp.api.triton.targets import find_target
 from drywarp.results.findings import Finding
 from drywarp.results.outcome import Status, incomplete, merge
 from drywarp.system.errors import DrywarpError, MissingToolError, did_you_mean
+from drywarp.toolchain import install
 
 _AUTOTUNE: Final = ("all", "first")
 
@@ -97,7 +98,9 @@ class Session:
 
     def active(self) -> contextlib.AbstractContextManager[None]:
         if importlib.util.find_spec("triton") is None:
-            raise MissingToolError("Triton is not installed", hint="install triton 3.5 or newer with pip")
+            raise MissingToolError(
+                "Triton is not installed", hint=f"run `{install.with_pip(*install.TRITON)}`"
+            )
         try:
             from drywarp.api.triton.driver import standing_in
         except ImportError as error:

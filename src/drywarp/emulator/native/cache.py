@@ -3,25 +3,22 @@
 import contextlib
 import functools
 import hashlib
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Final
 
-import platformdirs
-
+from drywarp.system.caches import code_cache, writable
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import write_atomically
 from drywarp.system.folders import exclusive
 
-OVERRIDE: Final = "DRYWARP_CACHE"
 _DIGEST: Final = 16
 _IMPORT: Final = re.compile(rb"^\s*from (drywarp[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get(OVERRIDE) or platformdirs.user_cache_path("drywarp")) / "emulator"
+    return writable(code_cache(), "emulator")
 
 
 def cached(folder: str, key: str, make: Callable[[], bytes], *, is_slow: bool = False) -> bytes:
@@ -30,7 +27,7 @@ def cached(folder: str, key: str, make: Callable[[], bytes], *, is_slow: bool = 
     If it `is_slow`, a process waits for another that is making it.
     """
     path = cache_folder() / folder / _digest(key.encode()).hex()
-    if content := _stored(path):
+    if content := _stored(path) or _stored(code_cache() / "emulator" / folder / path.name):  # even read-only
         return content
     with contextlib.ExitStack() as stack:
         if is_slow:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import platformdirs
-
 from drywarp.runtime.native import build
+from drywarp.system.caches import user_cache, writable
 from drywarp.system.errors import MissingToolError
+from drywarp.toolchain import install
 
 
 def stand_ins() -> Path:
@@ -16,12 +16,12 @@ def stand_ins() -> Path:
             hint="`drywarp launch` and the Python API run single kernels without them",
         )
     name = build.folder_name()
-    installed, cached = Path(__file__).with_name(name), platformdirs.user_cache_path("drywarp") / name
-    if installed.is_dir():
-        return installed
+    if built := next(filter(Path.is_dir, (Path(__file__).with_name(name), user_cache() / name)), None):
+        return built
+    cached = writable(user_cache(), name)
     if not cached.is_dir() and (complaints := build.build(cached)):
         raise MissingToolError(
             f"the stand-in runtimes could not be built: {complaints[0]}",
-            hint="install gcc and the C library's headers, or drywarp's `compile` extra",
+            hint=f"run `{install.from_the_system('c++')}`, or `{install.with_pip(*install.ZIG)}`",
         )
     return cached
