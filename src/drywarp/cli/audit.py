@@ -9,26 +9,37 @@ import click
 
 from drywarp.audit.run import audit, compared
 from drywarp.audit.wanted import Budget, Wanted
-from drywarp.cli.output import ENTRIES_SHOWN, Output, output_options, split_archs
+from drywarp.cli.output import ENTRIES_SHOWN, Output, output_options
+from drywarp.cli.values import PATH, known_archs, split_archs
+from drywarp.cli.verbosity import unless_quiet
 from drywarp.report.terminal import left_out, table
 from drywarp.results.kernels import KernelRow
 from drywarp.system.errors import DrywarpError, did_you_mean
 from drywarp.toolchain.demangle import demangle
 
-_PATH: Final = click.Path(path_type=Path)
 _HEADINGS: Final = ("arch", "shared", "registers", "scratch", "spills", "waves", "kernel")
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=_PATH)
-@click.option("--arch", "archs", multiple=True, callback=split_archs, help="What the files should hold.")
-@click.option("--against", multiple=True, type=_PATH, help="An older build: show which kernels grew.")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)
+@click.option(
+    "--arch",
+    "archs",
+    multiple=True,
+    callback=split_archs,
+    shell_complete=known_archs,
+    metavar="ARCH",
+    help="What the files should hold.",
+)
+@click.option("--against", multiple=True, type=PATH, help="An older build: show which kernels grew.")
 @click.option(
     "--budget", "limits", multiple=True, metavar="NAME=N", help="Limit shared, registers or scratch."
 )
-@click.option("--symbol", "symbols", multiple=True, help="A symbol or pattern that must be defined.")
-@click.option("--link", "links", multiple=True, help="A library that must be linked.")
-@click.option("--library-path", "library_paths", multiple=True, type=_PATH, help="As on LD_LIBRARY_PATH.")
+@click.option(
+    "--symbol", "symbols", multiple=True, metavar="NAME", help="A symbol or pattern that must be defined."
+)
+@click.option("--link", "links", multiple=True, metavar="NAME", help="A library that must be linked.")
+@click.option("--library-path", "library_paths", multiple=True, type=PATH, help="As on LD_LIBRARY_PATH.")
 @output_options
 def command(
     *,
@@ -57,7 +68,9 @@ def command(
     if against:
         result = compared(result, against, archs)
     lines = () if against else _kernel_lines(result.kernels, None if output.show_all else ENTRIES_SHOWN)
-    return output.show(output.judge(result.outcome), further={"kernels": result.kernels}, lines=lines)
+    return output.show(
+        output.judge(result.outcome), further={"kernels": result.kernels}, lines=unless_quiet(lines)
+    )
 
 
 def _budget(limits: Sequence[str]) -> Budget:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Final
+from typing import Any
 
 import click
 
@@ -12,6 +12,8 @@ from drywarp.build.surroundings import DEFAULT_TIMEOUT
 from drywarp.cli.output import Output, output_options, shard_option
 from drywarp.cli.progress import Progress
 from drywarp.cli.selection import change_options, scope_options
+from drywarp.cli.values import FILE, pairs
+from drywarp.cli.verbosity import unless_quiet
 from drywarp.manifest.load import load_manifest
 from drywarp.manifest.records import TIMINGS_NAME, LaneSources, Manifest
 from drywarp.manifest.values import parse_duration
@@ -25,20 +27,11 @@ from drywarp.plan.review import advisory_notes, request_notes
 from drywarp.plan.select import Request, make_plan
 from drywarp.report import github, markdown
 from drywarp.report.terminal import coverage_sentence, table, tally
-from drywarp.results.outcome import Status
+from drywarp.results.outcome import Coverage, Outcome, Status, merge
 from drywarp.system.cores import usable_cores
 from drywarp.system.errors import DrywarpError
 from drywarp.system.shard import Shard
-from drywarp.system.text import counted
-
-_FILE: Final = click.Path(dir_okay=False, path_type=Path)
-
-
-def _pairs(context: click.Context, option: click.Parameter, values: Sequence[str]) -> dict[str, str]:
-    pairs = {name: value for name, _, value in (each.partition("=") for each in values)}
-    if not all(pairs) or not all(pairs.values()):
-        raise click.BadParameter(f"write it as {option.metavar}")
-    return pairs
+from drywarp.system.text import counted, some
 
 
 def _members(context: click.Context, option: click.Parameter, values: Sequence[str]) -> tuple[str, ...]:
@@ -76,8 +69,8 @@ def selection_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option("--job", "jobs", multiple=True, metavar="ID", help="Only this job, and what it needs.")
 @click.option("--only", multiple=True, callback=_members, metavar="NAMES", help="Of that job, only these.")
 @shard_option
-@click.option("--save-build", type=_FILE, help="Write the outputs to this file, for another job.")
-@click.option("--use-build", type=_FILE, help="Take what the job needs from such a file.")
+@click.option("--save-build", type=FILE, help="Write the outputs to this file, for another job.")
+@click.option("--use-build", type=FILE, help="Take what the job needs from such a file.")
 @click.option("--save-timings", is_flag=True, help=f"Also replace the times that {TIMINGS_NAME} has.")
 @click.option(
     "--from", "resume_from", metavar="STEP", help="Resume what failed at this step: its number or name."
@@ -85,13 +78,13 @@ def selection_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option("--rebuild", is_flag=True, help="Reuse nothing from an earlier run.")
 @click.option("--timeout", callback=_seconds, metavar="TIME", help="For steps that set none.  [default: 6h]")
 @click.option(
-    "--ref", "refs", multiple=True, callback=_pairs, metavar="NAME=REF", help="Build a source at this ref."
+    "--ref", "refs", multiple=True, callback=pairs, metavar="NAME=REF", help="Build a source at this ref."
 )
 @click.option(
     "--source",
     "checkouts",
     multiple=True,
-    callback=_pairs,
+    callback=pairs,
     metavar="NAME=DIR",
     help="Build a source from this folder.",
 )
@@ -103,8 +96,8 @@ def command(
     resume_from: str | None,
     rebuild: bool,
     timeout: float,
-    refs: Mapping[str, str],
-    checkouts: Mapping[str, str],
+    refs: Sequence[tuple[str, str]],
+    checkouts: Sequence[tuple[str, str]],
     base: str | None,
     shard: Shard,
     save_build: Path | None,
@@ -136,8 +129,8 @@ def command(
         resume_from=resume_from,
         rebuild=rebuild,
         stand_ins=StandIns(
-            refs=refs,
-            checkouts={name: Path(folder).expanduser() for name, folder in checkouts.items()},
+            refs=dict(refs),
+            checkouts={name: Path(folder).expanduser() for name, folder in checkouts},
             heads=request.lane is not None and manifest.lanes[request.lane].sources is LaneSources.HEAD,
         ),
         gpus=request.gpus,
@@ -195,8 +188,9 @@ def show(
         }
         for each in checked.sources.values()
     ]
+    left = tuple(f"{skip.name}: {skip.reason}" for skip in checked.plan.elsewhere)
     return output.show(
-        verdict.outcome,
+        merge([verdict.outcome, Outcome(coverage=Coverage(excused=left))]),
         further={
             "jobs": verdict.jobs,
             "skipped": checked.plan.skipped,
@@ -205,7 +199,7 @@ def show(
             **further,
         },
         lines=[*_lines(checked, verdict), *lines],
-        summary=_summary(verdict),
+        summary=_summary(checked, verdict),
         markdown=markdown.block([*_lines(checked, verdict, skips=False), *lines]),
         mask=checked.masker.text,
     )
@@ -225,10 +219,10 @@ def _lines(checked: CheckRun, verdict: Verdict, *, skips: bool = True) -> Iterat
                 (*(("", "") if index else (status, job.id)), f"{name}{what}, since {build.reason}{tests}")
             )
     rows += [("skipped", skip.name, skip.reason) for skip in checked.plan.skipped if skips]
-    yield from table(rows)
+    yield from unless_quiet(table(rows))
 
 
-def _summary(verdict: Verdict) -> str:
+def _summary(checked: CheckRun, verdict: Verdict) -> str:
     statuses = Counter(job.status for job in verdict.jobs)
     parts = [
         f"{counted(statuses[each], 'job')} {each}"
@@ -236,4 +230,9 @@ def _summary(verdict: Verdict) -> str:
         if statuses[each]
     ]
     jobs = ", ".join(parts) or "no job is selected"
-    return f"{jobs}; {tally(verdict.outcome.findings)}. {coverage_sentence(verdict.outcome.coverage)}"
+    coverage = coverage_sentence(verdict.outcome.coverage)
+    if left := [skip.name for skip in checked.plan.elsewhere]:
+        coverage = (
+            f"{coverage.removesuffix('.')} here. Not run, and left to runners with a GPU: {some(left, 3)}."
+        )
+    return f"{jobs}; {tally(verdict.outcome.findings)}. {coverage}"

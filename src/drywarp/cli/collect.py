@@ -9,6 +9,7 @@ import click
 from msgspec.structs import replace
 
 from drywarp.cli.output import Output, json_option
+from drywarp.cli.values import FILE
 from drywarp.manifest.records import MANIFEST_NAME, TIMINGS_NAME
 from drywarp.plan.changes import repository, top_folder
 from drywarp.plan.gate import PLAN_FILE, Report, reports_in
@@ -20,15 +21,14 @@ from drywarp.system.errors import DrywarpError
 from drywarp.system.files import write_atomically
 from drywarp.system.text import counted
 
-_FILE: Final = click.Path(dir_okay=False, path_type=Path)
 _MOST_RESULTS: Final = 25_000  # code scanning refuses a file with more
 
 
 @click.command("collect")
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--sarif", "sarif_file", type=_FILE, help="Write every job's findings here.")
-@click.option("--html", type=_FILE, help="Write one page about all jobs here.")
-@click.option("--timings", type=_FILE, help=f"Write {TIMINGS_NAME} here, with this run's figures in it.")
+@click.option("--sarif", "sarif_file", type=FILE, help="Write every job's findings here.")
+@click.option("--html", type=FILE, help="Write one page about all jobs here.")
+@click.option("--timings", type=FILE, help=f"Write {TIMINGS_NAME} here, with this run's figures in it.")
 @json_option
 def command(
     *, folder: Path, sarif_file: Path | None, html: Path | None, timings: Path | None, as_json: bool

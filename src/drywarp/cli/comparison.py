@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import Final
 
-import click
-
 from drywarp.cli.output import Output
 from drywarp.plan.compare import Bill, Comparison, Replay
 from drywarp.plan.cost import minutes_text
@@ -32,9 +30,7 @@ def show_comparison(output: Output, comparison: Comparison) -> int:
     if github.on_actions():
         github.write_summary(Outcome(), _subject(comparison), lines)
     output.write_json(Outcome(), further)
-    # With no verdict after it, so that it can be pasted.
-    click.echo("\n".join(map(github.inert, lines)).encode())
-    return 0
+    return output.show_text("\n".join(map(github.inert, lines)), further)
 
 
 def _subject(comparison: Comparison) -> str:

@@ -1,4 +1,4 @@
-"""drywarp explain"""
+"""`drywarp explain`."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

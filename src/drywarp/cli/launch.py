@@ -1,7 +1,6 @@
 """`drywarp launch`."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Final
 
@@ -9,6 +8,7 @@ import click
 import msgspec
 
 from drywarp.cli.output import Output, output_options
+from drywarp.cli.values import PATH, emulated_archs, pairs
 from drywarp.report.terminal import outcome_lines
 from drywarp.results.outcome import Outcome
 from drywarp.system.files import write_atomically
@@ -34,32 +34,25 @@ def _sizes(context: click.Context, option: click.Parameter, text: str | None) ->
     return list(map(int, sizes))
 
 
-def _pairs(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> list[tuple[str, str]]:
-    pairs = [text.partition("=")[::2] for text in texts]
-    if not all(map(all, pairs)):
-        raise click.BadParameter(f"write it as {option.metavar}")
-    return pairs
-
-
 @click.command(cls=_Command)
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=PATH)
 @click.argument("kernel")
 @click.argument("arguments", metavar="ARG...", nargs=-1)
 @click.option("--grid", callback=_sizes, metavar="X[,Y,Z]", help="Workgroups.")
 @click.option("--items", callback=_sizes, metavar="X[,Y,Z]", help="Work-items, in place of --grid.")
 @click.option("--block", callback=_sizes, metavar="X[,Y,Z]", required=True, help="Work-items in a workgroup.")
-@click.option("--arch", help="Needed if the file has several.")
+@click.option("--arch", metavar="ARCH", shell_complete=emulated_archs, help="Needed if the file has several.")
 @click.option("--shared", type=_BYTES, default=0, metavar="BYTES", help="Dynamic LDS, on top of the static.")
 @click.option("--stack", type=_BYTES, metavar="BYTES", help="For recursion and calls through pointers.")
 @click.option(
-    "--set", "variables", multiple=True, callback=_pairs, metavar="NAME=VALUE", help="Set a device variable."
+    "--set", "variables", multiple=True, callback=pairs, metavar="NAME=VALUE", help="Set a device variable."
 )
 @click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For random arrays.  [default: 0]"
 )
-@click.option("--save", multiple=True, callback=_pairs, metavar="NAME=FILE", help="Write an array as .npy.")
+@click.option("--save", multiple=True, callback=pairs, metavar="NAME=FILE", help="Write an array as .npy.")
 @click.option(
-    "--compare", multiple=True, callback=_pairs, metavar="NAME=VALUE", help="Fail if an array differs."
+    "--compare", multiple=True, callback=pairs, metavar="NAME=VALUE", help="Fail if an array differs."
 )
 @click.option("--rtol", type=_TOLERANCE, default=0, metavar="X", help="The relative difference to allow.")
 @click.option("--atol", type=_TOLERANCE, default=0, metavar="X", help="The absolute difference to allow.")
@@ -67,7 +60,7 @@ def _pairs(context: click.Context, option: click.Parameter, texts: Sequence[str]
 @click.option(
     "--max-instructions", type=click.IntRange(min=1), metavar="N", help="Stop as incomplete after so many."
 )
-@click.option("--outcome", "record", type=click.Path(path_type=Path), hidden=True)  # for the `launch` step
+@click.option("--outcome", "record", type=PATH, hidden=True)  # for the `launch` step
 @output_options
 def command(*, record: Path | None, output: Output, **given: Any) -> int:
     """Run one gfx942, gfx950 or PTX kernel on the CPU, and report its races.

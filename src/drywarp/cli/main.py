@@ -5,28 +5,48 @@ import importlib
 import os
 import signal
 import sys
-from typing import Final, NoReturn
+from itertools import takewhile
+from typing import TYPE_CHECKING, Final, NoReturn
 
 import click
 
+from drywarp.cli.verbosity import add_verbosity
 from drywarp.system.errors import DrywarpError, did_you_mean
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 # Each is `command` in the module of its name, and returns the exit code.
-COMMANDS: Final = {
-    "check": "Build, audit, scan and emulate everything in drywarp.toml.",
-    "plan": "Show which jobs a change needs, why, and at what cost.",
-    "source": "Sync pinned upstreams and carry their patches forward.",
-    "audit": "Show what binaries really hold and need.",
-    "scan": "Find missing waits in every AMD kernel.",
-    "launch": "Run one kernel on the CPU, and report its races.",
-    "run": "Run a HIP or CUDA program with no GPU, and report its races.",
-    "explain": "Find the first real error in logs, and whose fault it is.",
-    "package": "Make a reproducible archive for each target.",
-    "generate": "Write the GitHub workflows and the playbook.",
-    "policy": "Check a pull request against the manifest's rules.",
-    "gate": "Judge a workflow run by what its jobs reported.",
-    "collect": "Merge a workflow run's reports into SARIF and timings.",
+SECTIONS: Final = {
+    "Getting started": {
+        "init": "Write a first drywarp.toml from what the repository holds.",
+        "doctor": "Show what this machine can build, scan and emulate.",
+        "check": "Build, audit, scan and emulate everything in drywarp.toml.",
+    },
+    "With no manifest": {
+        "scan": "Find missing waits in every AMD kernel.",
+        "run": "Run a HIP or CUDA program with no GPU, and report its races.",
+        "launch": "Run one kernel on the CPU, and report its races.",
+        "audit": "Show what binaries really hold and need.",
+        "explain": "Find the first real error in logs, and whose fault it is.",
+    },
+    "Sources, releases and CI": {
+        "plan": "Show which jobs a change needs, why, and at what cost.",
+        "source": "Sync pinned upstreams and carry their patches forward.",
+        "package": "Make a reproducible archive for each target.",
+        "generate": "Write the GitHub workflows and the playbook.",
+        "policy": "Check a pull request against the manifest's rules.",
+        "gate": "Judge a workflow run by what its jobs reported.",
+        "collect": "Merge a workflow run's reports into SARIF and timings.",
+    },
+    "Upkeep": {
+        "clean": "Show and free the caches.",
+        "completion": "Print the script that lets a shell complete drywarp's commands.",
+        "schema": "Print the JSON Schema of drywarp.toml, for editors.",
+    },
 }
+COMMANDS: Final = {name: text for commands in SECTIONS.values() for name, text in commands.items()}
+_USING_CACHES: Final = ("check", "package", "source", "scan", "run", "launch", "doctor")
 _INTERRUPTED: Final = 128 + signal.SIGINT
 
 
@@ -34,21 +54,39 @@ class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        if cmd_name not in COMMANDS:
-            raise DrywarpError(f'unknown command "{cmd_name}"', hint=did_you_mean(cmd_name, COMMANDS))
-        command: click.Command = importlib.import_module(f"drywarp.cli.{cmd_name}").command
-        return command
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in COMMANDS:
+            return add_verbosity(importlib.import_module(f"drywarp.cli.{cmd_name}").command)
+        if ctx.resilient_parsing:  # the shell is asking for completions
+            return None
+        raise DrywarpError(f'unknown command "{cmd_name}"', hint=did_you_mean(cmd_name, COMMANDS))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        width = max(map(len, COMMANDS))
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), text) for name, text in commands.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        """Click's own would import every command for its help."""
+        from click.shell_completion import CompletionItem
+
+        names = (name for name in COMMANDS if name.startswith(incomplete))
+        options = click.Command.shell_complete(self, ctx, incomplete)
+        return [*(CompletionItem(name, help=COMMANDS[name]) for name in names), *options]
 
 
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("-C", "folder", type=click.Path(exists=True, file_okay=False), help="Run in this folder.")
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog="`drywarp COMMAND --help` describes a command. Each takes --json.",
+)
+@click.option(
+    "-C", "folder", type=click.Path(exists=True, file_okay=False), metavar="DIR", help="Run in this folder."
+)
 @click.version_option(package_name="drywarp")
-def drywarp(folder: str | None) -> None:
+@click.pass_context
+def drywarp(context: click.Context, folder: str | None) -> None:
     """A dry run for GPU libraries, on a machine with no GPU.
 
     \b
@@ -57,6 +95,13 @@ def drywarp(folder: str | None) -> None:
     """
     if folder:
         os.chdir(folder)
+    if context.invoked_subcommand in _USING_CACHES:
+        from drywarp.system.caches import in_use
+
+        context.with_resource(in_use())
+
+
+add_verbosity(drywarp)
 
 
 def main() -> NoReturn:
@@ -86,5 +131,8 @@ def main() -> NoReturn:
 def _show(error: DrywarpError) -> int:
     from drywarp.cli.output import show_error
 
-    show_error(error, as_json="--json" in sys.argv[1:])
+    own_arguments = takewhile(
+        lambda word: word != "--", sys.argv[1:]
+    )  # the rest are those of `run`'s program
+    show_error(error, as_json="--json" in own_arguments)
     return error.exit_code

@@ -11,6 +11,8 @@ from typing import Any, Final
 import click
 import msgspec
 
+from drywarp.cli.values import FILE
+from drywarp.cli.verbosity import Verbosity, verbosity
 from drywarp.report import github
 from drywarp.report.json import error_json, outcome_json
 from drywarp.report.terminal import error_lines, outcome_lines
@@ -23,10 +25,9 @@ from drywarp.system.shard import WHOLE, Shard
 from drywarp.system.text import counted, printable
 
 ENTRIES_SHOWN: Final = 50
-_FILE: Final = click.Path(dir_okay=False, path_type=Path)
 
 json_option: Final = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-json_file_option: Final = click.option("--json-file", type=_FILE, help="Also write that object to this file.")
+json_file_option: Final = click.option("--json-file", type=FILE, help="Also write that object to this file.")
 shard_option: Final = click.option(
     "--shard", type=Shard.parse, default=str(WHOLE), metavar="I/N", help="Scan only the Ith of N parts."
 )
@@ -119,6 +120,14 @@ class Output(msgspec.Struct, frozen=True, kw_only=True):
             _print([*map(printable, lines), *outcome_lines(outcome, summary=summary, limit=limit)])
         return EXIT_CODES[outcome.status]
 
+    def show_text(self, text: str, further: Mapping[str, object]) -> int:
+        """For a result that is to be saved or pasted, and so has no verdict after it."""
+        if self.as_json:
+            click.echo(outcome_json(Outcome(), further), nl=False)
+        else:
+            click.echo(text.removesuffix("\n").encode())
+        return EXIT_CODES[Status.PASSED]
+
 
 def output_options(command: Callable[..., int]) -> Callable[..., int]:
     """Adds the report and baseline options, and passes them to the command as `output`."""
@@ -126,10 +135,10 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
     @json_option
     @json_file_option
     @click.option("--all", "show_all", is_flag=True, help=f"Do not stop after {ENTRIES_SHOWN} entries.")
-    @click.option("--sarif", type=_FILE, help="Also write SARIF 2.1.0 to this file.")
-    @click.option("--junit", type=_FILE, help="Also write JUnit XML to this file.")
-    @click.option("--html", type=_FILE, help="Also write a page that works offline to this file.")
-    @click.option("--baseline", type=_FILE, help=f"The accepted findings.  [default: {BASELINE_NAME}]")
+    @click.option("--sarif", type=FILE, help="Also write SARIF 2.1.0 to this file.")
+    @click.option("--junit", type=FILE, help="Also write JUnit XML to this file.")
+    @click.option("--html", type=FILE, help="Also write a page that works offline to this file.")
+    @click.option("--baseline", type=FILE, help=f"The accepted findings.  [default: {BASELINE_NAME}]")
     @click.option("--write-baseline", is_flag=True, help="Accept every finding of this run.")
     @functools.wraps(command)
     def with_output(
@@ -149,7 +158,7 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
         output = Output(
             as_json=as_json,
             json_file=json_file,
-            show_all=show_all,
+            show_all=show_all or verbosity() is Verbosity.VERBOSE,
             sarif=sarif,
             junit=junit,
             html=html,
@@ -163,14 +172,6 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
     return with_output
 
 
-def split_archs(context: click.Context, option: click.Parameter, values: Iterable[str]) -> list[str]:
-    """Lets one `--arch` take a list, such as "$DRYWARP_ARCH"."""
-    lists = [value.replace(",", " ").replace(";", " ").split() for value in values]
-    if not all(lists):  # as an unset variable gives, and it would switch the check off
-        raise click.BadParameter("it is empty")
-    return [name for names in lists for name in names]
-
-
 def show_error(error: DrywarpError, *, as_json: bool) -> None:
     if as_json:
         status = Status.INCOMPLETE if error.exit_code == EXIT_CODES[Status.INCOMPLETE] else Status.ERROR
@@ -178,7 +179,12 @@ def show_error(error: DrywarpError, *, as_json: bool) -> None:
     _print(error_lines(str(error), error.hint), err=True)
 
 
+def wants_plain_text() -> bool:
+    """Even on a terminal."""
+    return bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
+
+
 def _print(lines: Iterable[str], *, err: bool = False) -> None:
     encoding = (sys.stderr if err else sys.stdout).encoding
     text = "\n".join(map(github.inert, lines)).encode(encoding, "backslashreplace").decode(encoding)
-    click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
+    click.echo(text, err=err, color=False if wants_plain_text() else None)

@@ -9,6 +9,8 @@ import msgspec
 
 from drywarp.cli.output import Output, json_file_option, json_option
 from drywarp.cli.selection import change_options, event_option, scope_options
+from drywarp.cli.values import names_in
+from drywarp.cli.verbosity import unless_quiet
 from drywarp.manifest.load import load_manifest
 from drywarp.manifest.records import Backend, Manifest
 from drywarp.plan import timings
@@ -29,7 +31,12 @@ from drywarp.system.text import counted
 @scope_options
 @change_options
 @event_option
-@click.option("--why", metavar="NAME", help="Trace why a component, check, target or job runs or does not.")
+@click.option(
+    "--why",
+    metavar="NAME",
+    shell_complete=names_in("components", "checks", "targets"),
+    help="Trace why a component, check, target or job runs or does not.",
+)
 @click.option("--compare", metavar="REF", help="Replay recent commits under REF's manifest and this one.")
 @click.option(
     "--commits",
@@ -37,7 +44,7 @@ from drywarp.system.text import counted
     type=click.IntRange(0, 100_000),
     default=50,
     metavar="N",
-    help="How many.  [default: 50]",
+    help="How many commits --compare replays.  [default: 50]",
 )
 @json_option
 @json_file_option
@@ -77,12 +84,12 @@ def command(
     notes = [*request_notes(manifest, request), *advisory_notes(manifest, checks)]
     further: dict[str, object] = {"lane": request.lane, "branch": request.branch, "jobs": plan.jobs}
     further |= {"skipped": plan.skipped, "runs": runs, "cost": cost, "notes": notes}
-    lines = _lines(plan, runs, cost, notes)
+    lines = unless_quiet(_lines(plan, runs, cost, notes))
     if why is not None:
         from drywarp.plan.why import why as trace
 
         further["why"] = traced = trace(manifest, plan, why)
-        lines = iter(traced)
+        lines = traced
     if github.on_actions():
         github.write_outputs(_outputs(manifest, request, plan, runs))
     return output.show(

@@ -1,6 +1,5 @@
 """Progress on standard error: a line for each event, and on a terminal a live row for each running step."""
 
-import os
 import sys
 import threading
 import time
@@ -9,6 +8,8 @@ from typing import TYPE_CHECKING, Self
 
 import click
 
+from drywarp.cli.output import wants_plain_text
+from drywarp.cli.verbosity import Verbosity, verbosity
 from drywarp.report.github import inert
 from drywarp.system.text import printable
 
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 
 class Progress:
     def __init__(self) -> None:
-        self._on_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._verbosity = verbosity()
+        self._live = self._verbosity is Verbosity.USUAL and sys.stderr.isatty() and not wants_plain_text()
         self._lock = threading.RLock()
         self._since: dict[str, float] = {}
         self._rows: Rows | None = None
@@ -39,7 +41,7 @@ class Progress:
     def doing(self, subject: str, activity: str) -> None:
         self._since.setdefault(subject, time.monotonic())
         description = printable(f"{subject}: {activity}")
-        if not self._on_terminal:
+        if not self._live:
             self.note(description)
             return
         with self._lock:
@@ -50,7 +52,10 @@ class Progress:
                 self._tasks[subject] = rows.add_task(description, total=None, output="")
 
     def printed(self, subject: str, lines: str) -> None:
-        if self._rows and subject in self._tasks:
+        if self._verbosity is Verbosity.VERBOSE:
+            for line in lines.splitlines():
+                self.note(f"{subject} | {line}")
+        elif self._rows and subject in self._tasks:
             last = lines[-400:].rstrip().replace("\r", "\n").rpartition("\n")[2]
             self._rows.update(self._tasks[subject], output=printable(last.expandtabs()))
 
@@ -65,7 +70,7 @@ class Progress:
         with self._lock:
             if self._rows:
                 self._rows.console.out(printable(text), highlight=False)
-            else:
+            elif self._verbosity is not Verbosity.QUIET:
                 click.echo(inert(printable(text)), err=True)
 
 

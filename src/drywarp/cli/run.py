@@ -8,16 +8,21 @@ import click
 import msgspec
 
 from drywarp.cli.output import Output, output_options
+from drywarp.cli.values import PATH, emulated_archs
 from drywarp.results.outcome import merge
-from drywarp.runtime.devices import device_for
-from drywarp.runtime.run import program_failure, run_program
-from drywarp.runtime.settings import Settings
 from drywarp.system.files import write_atomically
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("program", metavar="-- PROGRAM [ARG]...", nargs=-1, required=True)
-@click.option("--arch", help="The GPU to stand in for.  [default: one that the program has code for]")
+@click.argument(
+    "program", metavar="-- PROGRAM [ARG]...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+@click.option(
+    "--arch",
+    metavar="ARCH",
+    shell_complete=emulated_archs,
+    help="The GPU to stand in for.  [default: one that the program has code for]",
+)
 @click.option(
     "--kernel", "kernels", multiple=True, metavar="PATTERN", help="Check only kernels of such a name."
 )
@@ -30,7 +35,7 @@ from drywarp.system.files import write_atomically
     metavar="N",
     help="Stop a launch as incomplete after so many.",
 )
-@click.option("--outcome", "record", type=click.Path(path_type=Path), hidden=True)  # for the `emulate` step
+@click.option("--outcome", "record", type=PATH, hidden=True)  # for the `emulate` step
 @output_options
 def command(
     *,
@@ -47,6 +52,11 @@ def command(
     PROGRAM may be a script or a test runner: every process that it starts is served. A CUDA program must hold PTX,
     and be linked with `-cudart shared`.
     """
+    # NumPy is slow to import, and --help should not wait for it.
+    from drywarp.runtime.devices import device_for
+    from drywarp.runtime.run import program_failure, run_program
+    from drywarp.runtime.settings import Settings
+
     device = None if arch is None else device_for(arch).arch.name
     settings = Settings(arch=device, kernels=kernels, threads=threads, max_instructions=max_instructions)
     run = run_program(program, settings, output=(sys.stderr if output.as_json else sys.stdout).fileno())

@@ -5,14 +5,23 @@ from pathlib import Path
 
 import click
 
-from drywarp.cli.output import Output, output_options, shard_option, split_archs
+from drywarp.cli.output import Output, output_options, shard_option
+from drywarp.cli.values import PATH, known_archs, split_archs
 from drywarp.system.shard import Shard
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--arch", "archs", multiple=True, callback=split_archs, help="Leave other architectures out.")
-@click.option("--jobs", "-j", type=click.IntRange(min=1), help="Cores to use.  [default: all]")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)
+@click.option(
+    "--arch",
+    "archs",
+    multiple=True,
+    callback=split_archs,
+    shell_complete=known_archs,
+    metavar="ARCH",
+    help="Leave other architectures out.",
+)
+@click.option("--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]")
 @shard_option
 @output_options
 def command(

@@ -1,10 +1,11 @@
 """The options that choose what is planned."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Final
 
 import click
+
+from drywarp.cli.values import FILE, names_in
 
 Command = Callable[..., int]
 
@@ -16,19 +17,35 @@ label_option: Final = click.option(
 )
 event_option: Final = click.option(
     "--event",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="A GitHub event.  [default: $GITHUB_EVENT_PATH]",
 )
 
 
 def scope_options(command: Command) -> Command:
     for decorator in (
-        click.option("--lane", metavar="NAME", help="Only what this lane builds."),
         click.option(
-            "--profile", "profiles", multiple=True, metavar="NAME", help="Of the profiles, only this one."
+            "--lane", metavar="NAME", shell_complete=names_in("lanes"), help="Only what this lane builds."
         ),
-        click.option("--target", "targets", multiple=True, metavar="NAME", help="Only this target."),
-        click.argument("names", nargs=-1, metavar="[COMPONENT]..."),
+        click.option(
+            "--profile",
+            "profiles",
+            multiple=True,
+            metavar="NAME",
+            shell_complete=names_in("profiles"),
+            help="Of the profiles, only this one.",
+        ),
+        click.option(
+            "--target",
+            "targets",
+            multiple=True,
+            metavar="NAME",
+            shell_complete=names_in("targets"),
+            help="Only this target.",
+        ),
+        click.argument(
+            "names", nargs=-1, metavar="[COMPONENT]...", shell_complete=names_in("components", "checks")
+        ),
     ):
         command = decorator(command)
     return command

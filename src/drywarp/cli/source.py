@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from drywarp.cli.output import Output, json_option
+from drywarp.cli.values import names_in
 from drywarp.manifest.load import load_manifest
 from drywarp.manifest.records import Manifest
 from drywarp.report.terminal import table
@@ -17,7 +18,7 @@ from drywarp.system.errors import DrywarpError, did_you_mean
 from drywarp.system.files import write_atomically
 
 _WRITABLE_FILE: Final = click.Path(dir_okay=False, writable=True, path_type=Path)
-_name_argument: Final = click.argument("name", required=False)
+_name_argument: Final = click.argument("name", required=False, shell_complete=names_in("sources"))
 _to_option: Final = click.option("--to", metavar="REF", help="A branch, tag, commit or pull/N/head.")
 _force_option: Final = click.option("--force", is_flag=True, help="Replace hand edits; a ref keeps them.")
 

@@ -67,3 +67,4 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     skipped: tuple[Skip, ...]
     needs: Mapping[Unit, tuple[Unit, ...]]  # every unit to run, each after those that it needs
     causes: Mapping[Unit, Cause] = {}
+    elsewhere: tuple[Skip, ...] = ()  # of `skipped`, the checks that are selected, but for runners with a GPU

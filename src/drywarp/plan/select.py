@@ -54,6 +54,7 @@ def make_plan(manifest: Manifest, request: Request) -> Plan:
         skipped=tuple(skip for skip in skipped if skip.name not in prerequisites),
         needs=needs,
         causes=selection.causes,
+        elsewhere=tuple(selection.elsewhere),
     )
 
 
@@ -114,6 +115,7 @@ class _Selection:
         self._manifest, self._request = manifest, request
         self.causes: dict[Unit, Cause] = {}
         self.skipped: list[Skip] = []
+        self.elsewhere: list[Skip] = []
         lane = manifest.lanes[request.lane] if request.lane else Lane()
         if skip := skipped_branch(lane.skip_branches, request.branch):
             names = (
@@ -202,6 +204,8 @@ class _Selection:
         for unit, cause in self._caused(units).items():
             if named or self._request.jobs or self._keep(unit, self._against_runner(check, unit)):
                 self.causes[unit] = cause
+            else:
+                self.elsewhere.append(self.skipped[-1])
 
     def _caused(self, units: list[Unit]) -> dict[Unit, Cause]:
         """Of the variants of one component or check, those that have a cause to run."""
