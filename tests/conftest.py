@@ -1,4 +1,5 @@
 import os
+import signal
 
 import platformdirs
 from hypothesis import HealthCheck, settings
@@ -14,3 +15,6 @@ for name in [name for name in os.environ if name.startswith("GITHUB_")]:
 
 # Tests that move XDG_CACHE_HOME must not compile the emulator again.
 os.environ.setdefault("DRYWARP_CACHE", str(platformdirs.user_cache_path("drywarp")))
+
+# A run that a shell put in the background ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
