@@ -4,6 +4,7 @@ import atexit
 import os
 import struct
 import threading
+from collections.abc import Iterable, Mapping
 from typing import Final, NamedTuple
 
 from drywarp.isa.disassembler import SLOT
@@ -23,6 +24,13 @@ _TEXTS: Final[dict[str, dict[bytes, str | None]]] = {}
 
 
 def listing(arch: str, code: bytes, address: int) -> list[Listed]:
+    encodings = split(code, address)
+    texts = texts_of(arch, encodings.values())
+    return [Listed(place, encoding, texts[encoding]) for place, encoding in encodings.items()]
+
+
+def split(code: bytes, address: int) -> dict[int, bytes]:
+    """Each instruction's encoding, by its address."""
     count = len(code) // 4
     words = (*struct.unpack_from(f"<{count}I", code), 0, 0)
     encodings, word = {}, 0
@@ -30,11 +38,16 @@ def listing(arch: str, code: bytes, address: int) -> list[Listed]:
         length = instruction_length(words[word], words[word + 2])
         encodings[address + 4 * word] = code[4 * word : 4 * min(word + length, count)]
         word += length
+    return encodings
+
+
+def texts_of(arch: str, encodings: Iterable[bytes]) -> Mapping[bytes, str | None]:
+    """It holds at least these encodings."""
     with _LOCK:
         texts = _TEXTS.setdefault(arch, {})
-        if new := list({encoding for encoding in encodings.values() if encoding not in texts}):
+        if new := list({encoding for encoding in encodings if encoding not in texts}):
             texts.update(zip(new, _disassemble(arch, new), strict=True))
-    return [Listed(place, encoding, texts[encoding]) for place, encoding in encodings.items()]
+    return texts
 
 
 def _disassemble(arch: str, encodings: list[bytes]) -> list[str | None]:

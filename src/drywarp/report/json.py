@@ -12,8 +12,12 @@ SCHEMA: Final = 1
 
 def outcome_json(outcome: Outcome, further: Mapping[str, object]) -> bytes:
     """`further` holds the command's own keys."""
+    return _for_a_log(encode(outcome_document(outcome, further)))
+
+
+def outcome_document(outcome: Outcome, further: Mapping[str, object]) -> dict[str, object]:
     common = {"schema": SCHEMA, "status": outcome.status, "findings": outcome.findings}
-    return _for_a_log(encode({**common, "coverage": outcome.coverage, **further}))
+    return {**common, "coverage": outcome.coverage, **further}
 
 
 def error_json(status: Status, message: str, hint: str) -> bytes:

@@ -34,8 +34,11 @@ def outcome_lines(outcome: Outcome, *, summary: str | None = None, limit: int | 
         reasons = getattr(outcome.coverage, label)
         yield from (printable(f"{label}: {reason}") for reason in reasons[:limit])
         yield from left_out(len(reasons), limit, f"{label} item")
-    words = summary or f"{tally(outcome.findings)}. {coverage_sentence(outcome.coverage)}"
-    yield _highlight(printable(f"{outcome.status}: {words}"), outcome.status)
+    yield _highlight(printable(f"{outcome.status}: {summary or usual_summary(outcome)}"), outcome.status)
+
+
+def usual_summary(outcome: Outcome) -> str:
+    return f"{tally(outcome.findings)}. {coverage_sentence(outcome.coverage)}"
 
 
 def error_lines(message: str, hint: str) -> Iterator[str]:

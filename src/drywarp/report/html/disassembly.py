@@ -1,0 +1,159 @@
+"""The instructions around a finding's sites, read from the binary when the page is written.
+
+A site must be found again with the same text, so that a file which has changed since is never shown as its code.
+"""
+
+import contextlib
+import functools
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from typing import Final, NamedTuple
+
+from drywarp.binary.code_object import CodeObject, Function
+from drywarp.binary.items import Format, GpuCode
+from drywarp.binary.region import CorruptError
+from drywarp.isa.effects import SCANNED_ARCHS
+from drywarp.isa.listing import split, texts_of
+from drywarp.report.html.binaries import chip_of
+from drywarp.report.html.excerpt import Excerpt, Line, runs_of, sites_at, window
+from drywarp.report.html.pictures import stream_sides
+from drywarp.results.findings import Finding, Site
+from drywarp.system.errors import DrywarpError
+from drywarp.toolchain.demangle import demangle, spellings
+
+_ABSENT: Final = (
+    "The code around it is not at hand: the binary is gone, has changed, or was loaded from memory."
+)
+_OF_THE_HOST: Final = "This is a call that the host makes."
+
+
+class _Wanted(NamedTuple):
+    finding: int
+    number: int  # of the site
+    site: Site
+    kernel: str  # a symbol, or a name without its parameters
+    chip: str
+
+
+class _Found(NamedTuple):
+    title: str
+    index: int  # of the site among the instructions of its function
+    lines: dict[int, tuple[int, str]]  # offsets and texts, by that index
+
+
+class Disassembly:
+    """Show it each piece of code, then ask for the excerpts."""
+
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        self._findings = findings
+        self._wanted: dict[str, list[_Wanted]] = {}
+        self._found: dict[tuple[int, int], _Found] = {}
+        for index, finding in enumerate(findings):
+            names = [side.name for side in stream_sides(finding)] or [finding.kernel] * len(finding.sites)
+            for number, (site, kernel) in enumerate(zip(finding.sites, names, strict=False)):
+                if finding.artifact and finding.arch and kernel and site.offset is not None:
+                    wanted = _Wanted(index, number, site, kernel, chip_of(finding.arch))
+                    self._wanted.setdefault(finding.artifact, []).append(wanted)
+
+    @property
+    def places(self) -> list[tuple[str, str]]:
+        return [(artifact, each.chip) for artifact, wanted in self._wanted.items() for each in wanted]
+
+    def see(self, code: GpuCode) -> None:
+        wanted = [each for each in self._wanted.get(code.place.artifact, ()) if each[:2] not in self._found]
+        read = {Format.CODE_OBJECT: _machine_code, Format.PTX: _ptx}.get(code.format)
+        with contextlib.suppress(DrywarpError, CorruptError):
+            for each, found in read(code, wanted) if read and wanted else ():
+                if found.lines[found.index] == (each.site.offset, each.site.instruction):
+                    self._found.setdefault((each.finding, each.number), found)
+
+    def excerpts(self, index: int) -> Iterator[Excerpt]:
+        """Of the finding at this place in the list: one for each function."""
+        by_function: dict[str, list[tuple[int, _Found]]] = {}
+        alone: dict[str, list[tuple[Line]]] = {}
+        for number, site in enumerate(self._findings[index].sites):
+            if found := self._found.get((index, number)):
+                by_function.setdefault(found.title, []).append((number, found))
+            elif site.instruction:
+                note = _OF_THE_HOST if site.offset is None else _ABSENT
+                alone.setdefault(note, []).append((Line(site.offset, site.instruction, (number,)),))
+        for title, sites in by_function.items():
+            places = [(number, found.index) for number, found in sites]
+            lines = {
+                n: Line(*line, sites_at(n, places)) for _, found in sites for n, line in found.lines.items()
+            }
+            yield Excerpt(title=title, runs=runs_of(lines))
+        yield from (Excerpt(title="", runs=tuple(runs), note=note) for note, runs in alone.items())
+
+
+def _symbols(names: Sequence[str], wanted: Sequence[_Wanted]) -> Iterator[tuple[_Wanted, str]]:
+    """Each site, with each of these kernels that may be its own."""
+    known, by_short_name = set(names), dict[str, list[str]]()
+    if any(each.kernel not in known and not each.kernel.startswith("_Z") for each in wanted):
+        for name in names:
+            by_short_name.setdefault(spellings(name)[3], []).append(name)
+    for each in wanted:
+        symbols = [each.kernel] if each.kernel in known else by_short_name.get(each.kernel, [])
+        yield from ((each, symbol) for symbol in symbols)
+
+
+def _machine_code(code: GpuCode, wanted: Sequence[_Wanted]) -> Iterator[tuple[_Wanted, _Found]]:
+    # Generic code is decoded as the GPU that it ran on.
+    chips = (chip for chip in SCANNED_ARCHS if code.arch.name == chip or code.arch.name.endswith("-generic"))
+    for chip in chips:
+        if here := [each for each in wanted if each.chip == chip]:
+            yield from _windows(CodeObject(code.data), chip, here)
+
+
+def _windows(
+    code_object: CodeObject, chip: str, wanted: Sequence[_Wanted]
+) -> Iterator[tuple[_Wanted, _Found]]:
+    kernels = {kernel.name: kernel for kernel in code_object.kernels}
+    bodies = sorted((each for each in (*kernels.values(), *code_object.functions) if each.size), key=_address)
+    sections = code_object.texts()
+
+    @functools.lru_cache(16)
+    def instructions(body: Function) -> list[tuple[int, bytes]]:
+        section = next(each for each in reversed(sections) if each.address <= body.address)
+        start = body.address - section.address
+        return list(split(section.data[start : start + body.size], body.address).items())
+
+    windows = []
+    for each, symbol in sorted(_symbols(list(kernels), wanted), key=lambda pair: pair[1]):
+        origin = kernels[symbol].address
+        address = origin + (each.site.offset or 0)
+        if before := bisect_right(bodies, address, key=_address):
+            listed = instructions(body := bodies[before - 1])
+            if (index := bisect_left(listed, (address, b""))) < len(listed):
+                lines = {n: (listed[n][0] - origin, listed[n][1]) for n in window(index, len(listed))}
+                windows.append((each, body.name, index, lines))
+    # One request for all of them, since each costs the disassembler a new process.
+    texts = texts_of(chip, (encoding for *_, lines in windows for _, encoding in lines.values()))
+    for each, name, index, lines in windows:
+        decoded = {n: (offset, texts[word] or f"({word.hex()})") for n, (offset, word) in lines.items()}
+        yield each, _Found(demangle(name), index, decoded)
+
+
+def _address(function: Function) -> int:
+    return function.address
+
+
+def _ptx(code: GpuCode, wanted: Sequence[_Wanted]) -> Iterator[tuple[_Wanted, _Found]]:
+    """A site's offset counts the statements of its function, as the emulator's parser does."""
+    from drywarp.emulator.ptx.syntax.body import parse_body
+    from drywarp.emulator.ptx.syntax.unit import Unit
+
+    unit = Unit(code.data)
+
+    @functools.cache
+    def statements(name: str) -> list[str]:
+        function = unit.functions.get(name)
+        body = parse_body(unit, function).statements if function and function.body else []
+        return [" ".join(statement.text.split()) for statement in body]
+
+    callees = [(each, each.site.function) for each in wanted if each.site.function]
+    kernels = _symbols(list(unit.functions), [each for each in wanted if not each.site.function])
+    for each, name in (*callees, *kernels):
+        texts, index = statements(name), each.site.offset or 0
+        if 0 <= index < len(texts):
+            yield each, _Found(demangle(name), index, {n: (n, texts[n]) for n in window(index, len(texts))})
