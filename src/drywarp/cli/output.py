@@ -54,9 +54,8 @@ class Output(msgspec.Struct, frozen=True, kw_only=True):
         if self.write_baseline:
             baseline = baseline.updated(outcome)
             baseline.save(self.baseline_path)
-            click.echo(
-                f"wrote {counted(len(baseline.findings), 'finding')} to {self.baseline_path}", err=True
-            )
+            wrote = f"wrote {counted(len(baseline.findings), 'finding')} to {self.baseline_path}"
+            _print([printable(wrote)], err=True)
         return baseline.apply(outcome)
 
     def write_json(self, outcome: Outcome, further: Mapping[str, object]) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Final
 
+import click
+
 from drywarp.report.markdown import block, code
 from drywarp.report.terminal import finding_lines, fold, outcome_lines
 from drywarp.results.findings import Finding, Severity, Site
@@ -17,7 +19,7 @@ _LEVELS: Final = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity
 _MOST_ANNOTATIONS: Final = 10  # of one level, from one step
 _MOST_SUMMARY_BYTES: Final = (1 << 20) - 1024  # GitHub drops a larger one whole
 _MOST_ENTRIES: Final = 200
-_STYLE: Final = re.compile(r"\x1b\[[\d;]*m")
+_LONGEST_LINE: Final = 2000  # so that one endless name leaves room for the rest
 
 
 def on_actions() -> bool:
@@ -49,7 +51,8 @@ def write_outputs(outputs: Mapping[str, str]) -> None:
 
 def write_summary(outcome: Outcome, summary: str | None, markdown: Iterable[str]) -> None:
     *details, verdict = (
-        _STYLE.sub("", line) for line in outcome_lines(outcome, summary=summary, limit=_MOST_ENTRIES)
+        _shortened(click.unstyle(line))
+        for line in outcome_lines(outcome, summary=summary, limit=_MOST_ENTRIES)
     )
     details = list(_within(details, _MOST_SUMMARY_BYTES // 2))
     head = [
@@ -93,4 +96,8 @@ def _annotation(twins: list[Finding]) -> str:
 
 
 def _data(text: str) -> str:
-    return printable(text).replace("%", "%25")
+    return _shortened(printable(text)).replace("%", "%25")
+
+
+def _shortened(line: str) -> str:
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} [...]"

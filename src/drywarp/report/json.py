@@ -1,13 +1,16 @@
 """The one JSON object that `--json` prints."""
 
+import re
 from collections.abc import Mapping
 from typing import Final
 
 import msgspec
 
 from drywarp.results.outcome import Outcome, Status
+from drywarp.system.text import printable
 
 SCHEMA: Final = 1
+_BEYOND_ASCII: Final = re.compile(r"[^\x00-\x7e]")
 
 
 def outcome_json(outcome: Outcome, further: Mapping[str, object]) -> bytes:
@@ -33,8 +36,14 @@ def error_json(status: Status, message: str, hint: str) -> bytes:
 
 
 def _for_a_log(data: bytes) -> bytes:
-    """The same JSON, without the mark that a GitHub runner takes for a command anywhere in a line."""
+    """The same JSON, without what steers a terminal, or what a GitHub runner takes for a command."""
+    if not data.isascii() or b"\x7f" in data:
+        data = _BEYOND_ASCII.sub(_escaped, data.decode()).encode()
     return data.replace(b"##[", rb"#\u0023[")
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return match[0] if printable(match[0]) == match[0] else rf"\u{ord(match[0]):04x}"
 
 
 def encode(document: object) -> bytes:

@@ -33,7 +33,8 @@ def junit(outcome: Outcome) -> bytes:
 def _add_finding(suite: ElementTree.Element, finding: Finding) -> None:
     place = finding.artifact or finding.job or "drywarp"
     case = _add(suite, "testcase", classname=place, name=f"{finding.kind} {finding.id}")
-    text = "\n".join(map(printable, finding_lines([finding])))
+    # Jenkins and GitLab publish the file that "[[ATTACHMENT|path]]" names.
+    text = "\n".join(map(printable, finding_lines([finding]))).replace("[[ATTACHMENT|", "[ [ATTACHMENT|")
     if finding.severity is Severity.ERROR:
         _add(case, "failure", type=finding.kind, message=finding.message).text = text
         return

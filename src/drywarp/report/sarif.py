@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import msgspec
+
 from drywarp.report.json import encode
 from drywarp.report.terminal import finding_lines
 from drywarp.results.findings import Finding, Site
@@ -34,10 +36,19 @@ def sarif(outcome: Outcome) -> bytes:
             {"executionSuccessful": not coverage.unchecked, "toolExecutionNotifications": notifications}
         ],
         "results": [_result(finding, kinds.index(finding.kind)) for finding in outcome.findings],
-        "properties": {"status": outcome.status, "coverage": coverage},
+        "properties": {"status": outcome.status, "coverage": _spelt_out(msgspec.to_builtins(coverage))},
     }
     schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
     return encode({"$schema": schema, "version": "2.1.0", "runs": [run]})
+
+
+def _spelt_out(value: object) -> object:
+    """A strict parser refuses the whole file for one name that is not UTF-8."""
+    if isinstance(value, dict):
+        return {key: _spelt_out(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_spelt_out, value))
+    return printable(value) if isinstance(value, str) else value
 
 
 def _result(finding: Finding, rule_index: int) -> Json:
@@ -55,7 +66,7 @@ def _result(finding: Finding, rule_index: int) -> Json:
     if earlier:
         result["relatedLocations"] = [{"id": n, **_location(finding, site)} for n, site in enumerate(earlier)]
     if finding.accepted is not None:
-        result["suppressions"] = [{"kind": "external", "justification": finding.accepted}]
+        result["suppressions"] = [{"kind": "external", "justification": printable(finding.accepted)}]
     return result
 
 
@@ -67,7 +78,7 @@ def _location(finding: Finding, site: Site) -> Json:
             location["physicalLocation"]["region"] = {"startLine": site.line}
     if symbol := site.function or finding.kernel:
         location["logicalLocations"] = [
-            {"kind": "function", "name": demangle(symbol), "decoratedName": symbol}
+            {"kind": "function", "name": printable(demangle(symbol)), "decoratedName": printable(symbol)}
         ]
     if site.instruction:
         location["message"] = _message(f"{site.role}: {site.instruction}")

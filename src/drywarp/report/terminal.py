@@ -20,6 +20,7 @@ _COLOURS: Final[dict[str, str]] = {
 }
 _SPANS_SHOWN: Final = 6
 _TWINS_SHOWN: Final = 2
+_WIDEST_PADDING: Final = 200  # one endless name must not lengthen every row
 
 
 def outcome_lines(outcome: Outcome, *, summary: str | None = None, limit: int | None = None) -> Iterator[str]:
@@ -44,7 +45,8 @@ def usual_summary(outcome: Outcome) -> str:
 def error_lines(message: str, hint: str) -> Iterator[str]:
     first, *rest = map(printable, f"error: {message}".split("\n"))
     yield _highlight(first, Severity.ERROR)
-    yield from rest
+    # The break may be part of a path, so no line after it may pass for one of drywarp's own.
+    yield from (line if line.startswith(" ") else f"  {line}" for line in rest)
     if hint:
         yield printable(f"  hint: {hint}")
 
@@ -82,7 +84,7 @@ def finding_lines(twins: Sequence[Finding], *, every_place: bool = False) -> Ite
 
 def table(rows: Sequence[Sequence[str]], *, indent: str = "") -> Iterator[str]:
     """Aligned columns, less the empty ones. The last is never padded, so it can hold a long path."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width)
         yield (indent + "  ".join(cells)).rstrip()

@@ -4,8 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Final
 
-# Control characters, lone surrogates from undecodable file names, and what XML forbids.
-_UNPRINTABLE: Final = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_UNPRINTABLE: Final = re.compile(
+    "[\x00-\x08\x0a-\x1f\x7f-\x9f"  # control characters
+    "\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff"  # marks that reorder, break or hide text
+    "\ud800-\udfff\ufffe\uffff]"  # lone surrogates from undecodable file names, and what XML forbids
+)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -24,7 +24,6 @@ from drywarp.toolchain.demangle import demangle, spellings
 _ABSENT: Final = (
     "The code around it is not at hand: the binary is gone, has changed, or was loaded from memory."
 )
-_OF_THE_HOST: Final = "This is a call that the host makes."
 
 
 class _Wanted(NamedTuple):
@@ -70,20 +69,20 @@ class Disassembly:
     def excerpts(self, index: int) -> Iterator[Excerpt]:
         """Of the finding at this place in the list: one for each function."""
         by_function: dict[str, list[tuple[int, _Found]]] = {}
-        alone: dict[str, list[tuple[Line]]] = {}
+        alone: list[tuple[Line]] = []
         for number, site in enumerate(self._findings[index].sites):
             if found := self._found.get((index, number)):
                 by_function.setdefault(found.title, []).append((number, found))
-            elif site.instruction:
-                note = _OF_THE_HOST if site.offset is None else _ABSENT
-                alone.setdefault(note, []).append((Line(site.offset, site.instruction, (number,)),))
+            elif site.instruction and site.offset is not None:  # a call of the host has no offset
+                alone.append((Line(site.offset, site.instruction, (number,)),))
         for title, sites in by_function.items():
             places = [(number, found.index) for number, found in sites]
             lines = {
                 n: Line(*line, sites_at(n, places)) for _, found in sites for n, line in found.lines.items()
             }
             yield Excerpt(title=title, runs=runs_of(lines))
-        yield from (Excerpt(title="", runs=tuple(runs), note=note) for note, runs in alone.items())
+        if alone:
+            yield Excerpt(title="", runs=tuple(alone), note=_ABSENT)
 
 
 def _symbols(names: Sequence[str], wanted: Sequence[_Wanted]) -> Iterator[tuple[_Wanted, str]]:

@@ -9,7 +9,7 @@ AROUND: Final = 4  # lines on each side of a site
 
 
 class Line(msgspec.Struct, frozen=True, array_like=True):
-    number: int | None  # a line's number, or an instruction's offset
+    number: int  # a line's number, or an instruction's offset
     text: str
     sites: tuple[int, ...] = ()  # those of the finding that are here
 

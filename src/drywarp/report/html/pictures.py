@@ -42,7 +42,7 @@ _FLAG: Final = "the flag is written, and read"
 SHAPES: Final = (
     Shape("R[127]", "on entry", "wait", 0, lands="a caller's load lands"),
     Shape("R[127]", "", "wait", 0, lands="the load lands"),
-    Shape(r"[SM]\d+", "", "wait states", 0, lands="the first instruction is done with it"),
+    Shape(r"[SM]\d+", "", "wait states", 0, lands="the first one finishes"),
     Shape("W1|P3", "no barrier", "barrier"),
     Shape("P2", "", "warp barrier"),
     Shape("W3", "", "wait", 0, "the barrier, which does not wait for memory", "the access completes"),

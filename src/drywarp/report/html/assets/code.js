@@ -31,7 +31,7 @@ function codeLine([place, text, sites], finding, spell) {
   const roles = [...new Set(sites.map((site) => finding.sites[site].role || "here"))];
   return h(
     sites.length ? `div.line.marked.${sideOf(finding, sites.at(-1))}` : "div.line",
-    h("span.number", place == null ? "" : spell(place)),
+    h("span.number", spell(place)),
     h("span.role", roles.join(", ")),
     h("code", text),
   );

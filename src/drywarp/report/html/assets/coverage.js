@@ -11,21 +11,21 @@ function figures() {
   const fresh = groupBy(findings, (finding) => (finding.accepted == null ? finding.severity : "accepted"));
   const count = (key) => fresh.get(key)?.length ?? 0;
   const always = [
-    [count("error"), "errors"],
-    [count("warning"), "warnings"],
+    [count("error"), "error", "errors"],
+    [count("warning"), "warning", "warnings"],
     [coverage.unchecked.length, "unchecked"],
   ];
   const ifAny = [
     [count("accepted"), "in the baseline"],
-    [coverage.audited_kernels, "kernels audited"],
-    [coverage.kernels - coverage.runs.length, "kernels scanned"],
-    [coverage.runs.length, "kernels run"],
-    [coverage.launches, "launches"],
-    [coverage.instructions, "instructions"],
+    [coverage.audited_kernels, "kernel audited", "kernels audited"],
+    [coverage.kernels - coverage.runs.length, "kernel scanned", "kernels scanned"],
+    [coverage.runs.length, "kernel run", "kernels run"],
+    [coverage.launches, "launch", "launches"],
+    [coverage.instructions, "instruction", "instructions"],
     [report.program_exit, "the program's exit code"],
   ];
-  return [...always, ...ifAny.filter(([value]) => value)].map(([value, label]) =>
-    h("div", h("dt", label), h("dd", number(value))),
+  return [...always, ...ifAny.filter(([value]) => value)].map(([value, one, many = one]) =>
+    h("div", h("dt", value === 1 ? one : many), h("dd", number(value))),
   );
 }
 
@@ -47,7 +47,7 @@ function reasonList(status, name, words, reasons) {
   if (!reasons.length) return null;
   const list = h("ul");
   const more = paged(list, reasons, (reason) => h("li", prose(reason)), 20);
-  return h("div.card.reasons", { "data-reasons": name }, h("p", badge(status, name), " ", h("span.quiet", words)), list, more);
+  return h("div.card.reasons", { "data-reasons": name }, h("p", badge(status, name), h("span.quiet", words)), list, more);
 }
 
 function launchesSection() {

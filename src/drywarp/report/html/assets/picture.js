@@ -40,6 +40,6 @@ function racePicture(finding, part) {
 }
 
 function access(site, side, place) {
-  const where = joined(sourceOf(site), site.offset != null && signed(site.offset));
+  const where = joined(sourceOf(site)?.split("/").at(-1), site.offset != null && signed(site.offset));
   return h(`div.access.${side}`, place, h("b", site.role), h("code", clipped(site.instruction ?? "")), h("small", clipped(where)));
 }
