@@ -25,6 +25,7 @@ if(TILEKIT_CPU)
   add_subdirectory(cpu)
 endif()
 if(NOT TILEKIT_GPU STREQUAL none)
+  include(gpu/cmake/${TILEKIT_GPU}.cmake)  # here, so that every folder can link the language that it enables
   add_subdirectory(gpu)
 endif()
 if(TILEKIT_PYTHON)
