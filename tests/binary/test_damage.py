@@ -14,6 +14,7 @@ from drywarp.audit.wanted import Wanted
 from drywarp.binary import archives, bundle
 from drywarp.binary.region import CorruptError, Region
 from drywarp.scan.run import scan
+from drywarp.system.expansion import ExpansionError
 
 SAMPLES = [
     "v5.hsaco",
@@ -74,7 +75,7 @@ def test_a_damaged_compressed_bundle_never_gives_other_code(entries, data):
     damaged[data.draw(st.integers(0, len(damaged) - 1))] ^= data.draw(st.integers(1, 255))
     try:
         found = list(bundle.entries(Region.of_bytes(bytes(damaged))))
-    except CorruptError:
+    except (CorruptError, ExpansionError):
         return
     assert found == entries
 

@@ -1,36 +1,28 @@
 """The members of static libraries and of wheels."""
 
-import lzma
+import os
 import re
 import struct
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Final, NamedTuple
 
 from drywarp.binary.region import CHUNK, CorruptError, Region
+from drywarp.system import zips
 
 AR_MAGIC: Final = b"!<arch>\n"
 THIN_AR_MAGIC: Final = b"!<thin>\n"
-ZIP_MAGICS: Final = (b"PK\x03\x04", b"PK\x05\x06")
+LARGEST_MEMBER: Final = 32 << 30
 
 _AR_HEADER: Final = struct.Struct("16s32x10s2s")
 _AR_INDEXES: Final = {b"/": 4, b"/SYM64/": 8}  # with the width of their numbers
 _AR_LONG_NAMES: Final = b"//"
 _IN_MEMORY: Final = 32 << 20  # a larger member of a wheel is unpacked to a temporary file
-_LARGEST_MEMBER: Final = 32 << 30
 _SMALLEST_LIBRARY: Final = 512
-_ZIP_ERRORS: Final = (
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    OSError,
-    RuntimeError,
-    ValueError,
-)
+_LONGEST_NAME: Final = 4096
 
 
 class Member(NamedTuple):
@@ -67,19 +59,17 @@ def _check_index(index: Region, width: int, size: int) -> None:
 
 
 def _named(name: bytes, content: Region | None, long_names: bytes) -> Member:
-    if (
-        name.startswith(b"/") and (digits := name.strip(b"/ ")).isdigit()
-    ):  # GNU: an offset into the long names
-        name = long_names[int(digits) : long_names.find(b"\n", int(digits))]
+    if name.startswith(b"/") and (digits := name.strip(b"/ ")).isdigit():  # GNU: an offset into the names
+        name = long_names[int(digits) : int(digits) + _LONGEST_NAME].partition(b"\n")[0]
     elif content and name.startswith(b"#1/") and name[3:].isdigit():  # BSD: the name opens the content
-        name, content = content.peek(0, int(name[3:])), content.rest(int(name[3:]))
+        name, content = content.peek(0, min(int(name[3:]), _LONGEST_NAME)), content.rest(int(name[3:]))
     return Member(name.rstrip(b"/\0").decode(errors="surrogateescape"), content)
 
 
 def open_zip(region: Region) -> zipfile.ZipFile:
     try:
         return zipfile.ZipFile(region.reader())
-    except _ZIP_ERRORS as error:
+    except (OSError, *zips.ERRORS) as error:
         raise CorruptError(f"it is a damaged or truncated zip file: {error}") from error
 
 
@@ -99,21 +89,30 @@ def installed_libraries(archive: zipfile.ZipFile) -> frozenset[str]:
 @contextmanager
 def unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[Region]:
     """The member's content. Nothing is ever written under the member's own name."""
-    if member.file_size > _LARGEST_MEMBER:
-        raise CorruptError(f"it unpacks to {member.file_size:,} bytes, and the limit is {_LARGEST_MEMBER:,}")
+    if member.file_size > LARGEST_MEMBER:
+        raise CorruptError(f"it unpacks to {member.file_size:,} bytes, and the limit is {LARGEST_MEMBER:,}")
+    chunks = _chunks(archive, member)
     if member.file_size <= _IN_MEMORY:
-        yield Region.of_bytes(b"".join(_chunks(archive, member)))
+        yield Region.of_bytes(b"".join(chunks))
         return
+    head = next(chunks)
     with tempfile.TemporaryFile(prefix="drywarp-") as file:
-        file.writelines(_chunks(archive, member))
-        file.flush()
-        yield Region.of_file(file)
+
+        def read_at(offset: int, size: int) -> bytes:
+            if offset + size <= len(head):  # which is enough to pass over data
+                return head[offset : offset + size]
+            if not file.tell():
+                file.writelines(chain([head], chunks))
+                file.flush()
+            return os.pread(file.fileno(), size, offset)
+
+        yield Region(read_at, 0, member.file_size)
 
 
 def _chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
     try:
-        with archive.open(member) as file:
+        with zips.open_member(archive, member) as file:
             while chunk := file.read(CHUNK):
                 yield chunk
-    except _ZIP_ERRORS as error:
+    except (OSError, *zips.ERRORS) as error:
         raise CorruptError(f"it does not unpack: {error}") from error

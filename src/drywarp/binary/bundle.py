@@ -8,7 +8,8 @@ from typing import Final, NamedTuple
 
 import zstandard
 
-from drywarp.binary.region import CHUNK, LARGEST_READ, CorruptError, Region
+from drywarp.binary.region import CHUNK, LARGEST_READ, CorruptError, Region, require_readable
+from drywarp.system.expansion import Allowance
 
 MAGIC: Final = b"__CLANG_OFFLOAD_BUNDLE__"
 COMPRESSED_MAGIC: Final = b"CCOB"
@@ -18,7 +19,7 @@ _ENTRY: Final = struct.Struct("<QQQ")
 _VERSION: Final = struct.Struct("<4xHH")
 _SIZES: Final = {2: struct.Struct("<8xII8s"), 3: struct.Struct("<8xQQ8s")}
 _ZLIB, _ZSTD = 0, 1
-_MOST_ENTRIES: Final = 4096
+MOST_ENTRIES: Final = 4096
 _LONGEST_ID: Final = 4096
 
 
@@ -27,18 +28,18 @@ class Entry(NamedTuple):
     data: bytes
 
 
-def entries(region: Region) -> Iterator[Entry]:
+def entries(region: Region, allowance: Allowance | None = None) -> Iterator[Entry]:
     """The entries of all the bundles that follow one another in `region`, with one in memory at a time."""
-    offset = 0
+    offset, allowance = 0, allowance or Allowance(region.size)
     while (offset := region.skip_padding(offset)) < region.size:
         rest = region.rest(offset)
         if rest.peek(0, len(MAGIC)) == MAGIC:
             stream = _Stream(rest.chunks())
-            yield from _entries(stream)
+            yield from _entries(stream, allowance)
             offset += stream.position
         elif rest.peek(0, len(COMPRESSED_MAGIC)) == COMPRESSED_MAGIC:
-            size, chunks = _decompressed(rest)
-            yield from _entries(_Stream(chunks))
+            size, chunks = _decompressed(rest, allowance)
+            yield from _entries(_Stream(chunks), allowance)
             for _ in chunks:  # the checksum is compared at the end
                 pass
             offset += size
@@ -80,19 +81,24 @@ def plain_size(region: Region) -> int:
 
 def _table(stream: _Stream) -> list[tuple[int, int, str]]:
     magic, count = _COUNT.unpack(stream.read(_COUNT.size))
-    if magic != MAGIC or count > _MOST_ENTRIES:
+    if magic != MAGIC:
         raise CorruptError("an offload bundle has a damaged header")
+    if count > MOST_ENTRIES:
+        raise CorruptError(f"an offload bundle claims {count:,} entries, and the limit is {MOST_ENTRIES:,}")
     table = []
     for _ in range(count):
         offset, size, id_size = _ENTRY.unpack(stream.read(_ENTRY.size))
-        if id_size > _LONGEST_ID or size >= LARGEST_READ:
+        require_readable(size, "an offload bundle's entry")
+        if id_size > _LONGEST_ID:
             raise CorruptError("an offload bundle has a damaged table of entries")
         table.append((offset, size, stream.read(id_size).decode(errors="replace")))
     return table
 
 
-def _entries(stream: _Stream) -> Iterator[Entry]:
+def _entries(stream: _Stream, allowance: Allowance) -> Iterator[Entry]:
+    allowance.spend()
     for offset, size, entry_id in sorted(_table(stream)):
+        allowance.spend()
         if entry_id.startswith("host-") and not size:
             continue
         if offset < stream.position:
@@ -108,7 +114,7 @@ def compressed_size(region: Region) -> int | None:
     return _SIZES[version].unpack_from(header)[0] if version in _SIZES and method in (_ZLIB, _ZSTD) else None
 
 
-def _decompressed(region: Region) -> tuple[int, Iterator[bytes]]:
+def _decompressed(region: Region, allowance: Allowance) -> tuple[int, Iterator[bytes]]:
     """The compressed bundle's own size, and its content."""
     version, method = region.unpack(_VERSION, 0, "a compressed bundle's header")
     if version not in _SIZES or method not in (_ZLIB, _ZSTD):
@@ -117,6 +123,7 @@ def _decompressed(region: Region) -> tuple[int, Iterator[bytes]]:
         )
     header = _SIZES[version]
     size, unpacked_size, checksum = region.unpack(header, 0, "a compressed bundle's header")
+    allowance.spend(unpacked_size)
     payload = region.part(header.size, size - header.size, "a compressed bundle")
     return size, _verified(
         _unzstd(payload) if method == _ZSTD else _inflate(payload), unpacked_size, checksum

@@ -159,8 +159,8 @@ class CodeObject:
         try:
             notes = self._elf.notes(b"AMDGPU", _NT_AMDGPU_METADATA)
             return [msgspec.msgpack.decode(note, type=shape) for note in notes]
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise CorruptError(f"its metadata is damaged: {error}") from error
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, MemoryError) as error:
+            raise CorruptError(f"its metadata is damaged: {str(error) or 'it is too large'}") from error
 
     def _read_symbols(self) -> None:
         defined = [

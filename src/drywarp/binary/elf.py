@@ -31,6 +31,7 @@ SHN_ABS: Final = 0xFFF1
 SHN_COMMON: Final = 0xFFF2
 
 _SHN_XINDEX: Final = 0xFFFF
+_MOST_OVERLAP: Final = 4  # a cubin lists some bytes twice; thousands of times would exhaust memory
 _HEADER: Final = struct.Struct("<7xBB7xHH4x16xQI6xHHH")
 _PROGRAM_HEADERS: Final = struct.Struct("<32xQ14xHH")
 _SECTION: Final = struct.Struct("<IIQQQQII16x")
@@ -73,9 +74,7 @@ class Elf:
         header: tuple[int, ...] = region.unpack(_HEADER, 0, "the ELF header")
         self.os_abi, self.abi_version, self.type, self.machine, table, self.flags, step, count, names = header
         segments, segment_size, segment_count = region.unpack(_PROGRAM_HEADERS, 0, "the ELF header")
-        region.part(
-            segments, segment_size * segment_count, "the program header table"
-        )  # a cubin ends with it
+        region.part(segments, segment_size * segment_count, "the program header table")  # last in a cubin
         self.sections: list[Section] = []
         self.end = _HEADER.size  # of everything that the section table describes
         if table:
@@ -94,6 +93,8 @@ class Elf:
         self.sections = [Section(_string(strings, name), *fields) for name, *fields in headers]
         stored = [section for section in self.sections[1:] if section.type != SHT_NOBITS]
         self.end = max([table + len(rows), *(each.offset + self.content(each).size for each in stored)])
+        if sum(each.size for each in stored) > _MOST_OVERLAP * self.end:
+            raise CorruptError("its sections overlap")
 
     def section(self, index: int) -> Section:
         if not 0 < index < len(self.sections):

@@ -8,7 +8,8 @@ import lz4.block
 import zstandard
 
 from drywarp.binary.items import Format
-from drywarp.binary.region import LARGEST_READ, CorruptError, Region
+from drywarp.binary.region import CorruptError, Region, require_readable
+from drywarp.system.expansion import Allowance
 from drywarp.toolchain.archs import Arch
 
 MAGIC: Final = bytes.fromhex("50ed55ba")
@@ -26,14 +27,15 @@ class Entry(NamedTuple):
     data: bytes
 
 
-def entries(region: Region) -> Iterator[Entry]:
+def entries(region: Region, allowance: Allowance | None = None) -> Iterator[Entry]:
     """The entries of all the fat binaries that follow one another in `region`."""
-    offset = 0
+    offset, allowance = 0, allowance or Allowance(region.size)
     while (offset := region.skip_padding(offset)) < region.size:
         magic, header_size, size = region.unpack(_HEADER, offset, "a fat binary's header")
         if magic != MAGIC or header_size < _HEADER.size:
             raise CorruptError(f"no fat binary starts at byte {offset:,} of its GPU code")
-        yield from _entries(region.part(offset + header_size, size, "a fat binary"))
+        allowance.spend()
+        yield from _entries(region.part(offset + header_size, size, "a fat binary"), allowance)
         offset += header_size + size
 
 
@@ -42,7 +44,7 @@ def whole_size(region: Region) -> int:
     return sum(region.unpack(_HEADER, 0, "a fat binary's header")[1:])
 
 
-def _entries(body: Region) -> Iterator[Entry]:
+def _entries(body: Region, allowance: Allowance) -> Iterator[Entry]:
     offset = 0
     while offset < body.size:
         fields = body.unpack(_ENTRY, offset, "a fat binary's entry")
@@ -51,7 +53,9 @@ def _entries(body: Region) -> Iterator[Entry]:
             raise CorruptError("a fat binary has a damaged entry")
         data = body.part(offset + header_size, size, "a fat binary's entry").read()
         found = _FORMATS.get(kind, Format.UNLINKED)
-        if flags & (_LZ4 | _ZSTD) and found is not Format.UNLINKED:
+        is_packed = flags & (_LZ4 | _ZSTD) and found is not Format.UNLINKED
+        allowance.spend(unpacked_size if is_packed else 0)
+        if is_packed:
             data = _unpack(data[:packed_size], unpacked_size, flags)
         suffix = "".join(letter for flag, letter in _SUFFIXES.items() if flags & flag)
         yield Entry(Arch(f"sm_{sm}{suffix}"), found, data)
@@ -59,8 +63,7 @@ def _entries(body: Region) -> Iterator[Entry]:
 
 
 def _unpack(packed: bytes, size: int, flags: int) -> bytes:
-    if size >= LARGEST_READ:
-        raise CorruptError(f"a fat binary's entry claims {size:,} bytes")
+    require_readable(size, "a fat binary's entry")
     try:
         if flags & _ZSTD:
             data = zstandard.ZstdDecompressor().stream_reader(packed).read(size + 1)

@@ -3,32 +3,26 @@
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Final
+from zipfile import ZipFile, ZipInfo
 
-from drywarp.binary import archives, bundle, elf, fatbin, sycl
-from drywarp.binary.code_object import code_object_arch
-from drywarp.binary.cubin import cubin_arch
-from drywarp.binary.elf import Elf
-from drywarp.binary.embedded import embedded_files
-from drywarp.binary.items import NOT_LINKED, Format, GpuCode, HostBinary, Item, Place, Unreadable, stable_name
+from drywarp.binary import archives, bundle, elf, fatbin
+from drywarp.binary.compiled import BITCODE_MAGIC, bundle_items, elf_items, fatbin_items
+from drywarp.binary.items import NOT_LINKED, Item, Place, Unreadable, stable_name
 from drywarp.binary.region import CorruptError, Region
 from drywarp.binary.source_text import declares_code, text_code
+from drywarp.system import zips
 from drywarp.system.errors import DrywarpError
-from drywarp.toolchain.archs import Arch, parse_arch
+from drywarp.system.expansion import Allowance, ExpansionError
+from drywarp.toolchain.archs import Arch
 
-_DEEPEST: Final = 8  # archives within archives
+DEEPEST: Final = 8  # archives within archives
+_HEAD: Final = len(bundle.MAGIC)  # the longest of the magic numbers
 _LFS_POINTER: Final = b"version https://git-lfs"
-_BITCODE_MAGIC: Final = b"BC\xc0\xde"
-_FATBIN_SECTIONS: Final = (".nv_fatbin", "__nv_relfatbin")
 _GPU_SUFFIXES: Final = (".co", ".hsaco", ".hipfb", ".cubin", ".fatbin", ".ptx", ".whl")
 _BINARY_NAME: Final = re.compile(r".*\.(?:so(?:\.\d+)*|a|o|s|S|bc)")
-_MAGICS: Final = (
-    *(elf.MAGIC, bundle.MAGIC, bundle.COMPRESSED_MAGIC, fatbin.MAGIC, _BITCODE_MAGIC),
-    *(archives.AR_MAGIC, archives.THIN_AR_MAGIC, *archives.ZIP_MAGICS),
-)
-_ARCH_IN_ID: Final = re.compile(r"(?<![a-z])(?:gfx\d[\w:+-]*|sm_\d+[af]?)")
 
 
 def find_items(paths: Sequence[Path], archs: Sequence[Arch] = ()) -> Iterator[Item]:
@@ -41,7 +35,7 @@ def find_items(paths: Sequence[Path], archs: Sequence[Arch] = ()) -> Iterator[It
 
 def items_in(place: Place, data: bytes) -> Iterator[Item]:
     """The same for the bytes of one file."""
-    return _Search(()).file(place, Region.of_bytes(data), named=True)
+    return _items(place, Region.of_bytes(data), (), named=True)
 
 
 def may_hold_code(path: Path) -> bool:
@@ -51,7 +45,11 @@ def may_hold_code(path: Path) -> bool:
         return True
     with path.open("rb") as file:
         region = Region.of_file(file)
-        return region.peek(0, len(bundle.MAGIC)).startswith(_MAGICS) or declares_code(region)
+        try:
+            is_binary = _reader_for(region) or region.peek(0, 4) in (elf.MAGIC, BITCODE_MAGIC)
+            return bool(is_binary) or declares_code(region)
+        except (CorruptError, MemoryError):  # the search will say why
+            return True
 
 
 class _Search:
@@ -77,60 +75,107 @@ class _Search:
             yield from self.paths(sorted(each for each in path.iterdir() if each.name != ".git"), named=False)
         elif stat.S_ISREG(status.st_mode):
             with path.open("rb") as file:
-                yield from self.file(Place(str(path), path), Region.of_file(file), named=named)
+                yield from _items(Place(str(path), path), Region.of_file(file), self._archs, named=named)
         elif named:
             yield Unreadable(str(path), "it is not a regular file")
 
-    def file(self, place: Place, region: Region, *, named: bool = False, depth: int = 0) -> Iterator[Item]:
+
+def _items(place: Place, region: Region, archs: Sequence[Arch], *, named: bool) -> Iterator[Item]:
+    try:
+        yield from _Level(archs, Allowance(region.size), 0).file(place, region, named=named)
+    except ExpansionError as error:
+        yield Unreadable(place.artifact, str(error))
+
+
+class _Level:
+    """A file, or the members of an archive in it. All the levels of a file share one allowance."""
+
+    def __init__(self, archs: Sequence[Arch], allowance: Allowance, depth: int) -> None:
+        self._archs, self.allowance, self._depth = archs, allowance, depth
+
+    def file(self, place: Place, region: Region, *, named: bool = False) -> Iterator[Item]:
         """A file that the user named must be of a known kind. Others may be anything."""
-        head = region.peek(0, len(bundle.MAGIC))
         try:
-            if depth > _DEEPEST:
-                raise CorruptError(f"it is packed more than {_DEEPEST} archives deep")
-            if head.startswith(elf.MAGIC_64_LITTLE):
-                yield from _elf(place, Elf(region))
-            elif head.startswith((bundle.MAGIC, bundle.COMPRESSED_MAGIC)):
-                yield from _bundles(place, region)
-            elif head.startswith(fatbin.MAGIC):
-                yield from _fatbins(place, region)
-            elif head.startswith((archives.AR_MAGIC, archives.THIN_AR_MAGIC)):
-                yield from self._archive(place, region, depth + 1)
-            elif head.startswith(archives.ZIP_MAGICS):
-                yield from self._zip(place, region, depth + 1)
+            if reader := _reader_for(region):
+                yield from reader(place, region, self)
             elif codes := text_code(place, region, self._archs, named=named):
                 yield from codes
-            elif head.startswith(_BITCODE_MAGIC) and any(region.occurrences(b"RegisterFatBinary")):
+            elif region.peek(0, 4) == BITCODE_MAGIC and any(region.occurrences(b"RegisterFatBinary")):
                 raise CorruptError(NOT_LINKED)  # host code for link-time optimisation, with GPU code inside
-            elif named or _should_hold_code(place.artifact, head):
-                raise CorruptError(_foreign(head))
+            elif named or _should_hold_code(place.artifact, region.peek(0, _HEAD)):
+                raise CorruptError(_foreign(region.peek(0, _HEAD)))
         except CorruptError as error:
             yield Unreadable(place.artifact, str(error))
+        except MemoryError:
+            yield Unreadable(place.artifact, "reading it takes more memory than there is")
 
-    def _archive(self, place: Place, region: Region, depth: int) -> Iterator[Item]:
-        for name, content in archives.ar_members(region):
-            inside = Place(f"{place.artifact}({name})")
-            if content:
-                yield from self.file(inside, content, depth=depth)
-            elif place.path and os.path.isfile(member := place.path.parent / name):  # noqa: PTH113, NUL-safe
-                with member.open("rb") as file:
-                    yield from self.file(inside, Region.of_file(file), depth=depth)
-            else:
-                yield Unreadable(inside.artifact, "the archive is thin, and this member is not beside it")
+    def deeper(self) -> "_Level":
+        if self._depth == DEEPEST:
+            raise CorruptError(f"it is packed more than {DEEPEST} archives deep")
+        return _Level(self._archs, self.allowance, self._depth + 1)
 
-    def _zip(self, place: Place, region: Region, depth: int) -> Iterator[Item]:
-        with archives.open_zip(region) as archive:
-            libraries = archives.installed_libraries(archive)
-            for member in archive.infolist():
-                inside = Place(
-                    f"{place.artifact}!{member.filename}",
-                    member=archives.installed_name(member.filename),
-                    libraries=libraries,
+
+def _archive(place: Place, region: Region, outer: _Level) -> Iterator[Item]:
+    level, seen = outer.deeper(), set()
+    for name, content in archives.ar_members(region):
+        inside = Place(f"{place.artifact}({name})")
+        level.allowance.spend()
+        if content:
+            yield from level.file(inside, content)
+        elif place.path and os.path.isfile(member := place.path.parent / name):  # noqa: PTH113, NUL-safe
+            with member.open("rb") as file:
+                if (status := os.fstat(file.fileno())).st_ino not in seen:
+                    seen.add(status.st_ino)
+                    level.allowance.extend(status.st_size)
+                yield from level.file(inside, Region.of_file(file))
+        else:
+            yield Unreadable(inside.artifact, "the archive is thin, and this member is not beside it")
+
+
+def _zip(place: Place, region: Region, outer: _Level) -> Iterator[Item]:
+    level = outer.deeper()
+    with archives.open_zip(region) as archive:
+        for member in archive.infolist():
+            level.allowance.spend(member.file_size)
+        libraries = archives.installed_libraries(archive)
+        for member in archive.infolist():
+            name = member.filename
+            inside = Place(
+                f"{place.artifact}!{name}", member=archives.installed_name(name), libraries=libraries
+            )
+            is_refused = False
+            for item in _member(inside, archive, member, level):
+                is_refused |= isinstance(item, Unreadable)
+                yield item
+            if zips.leads_out(name) and not is_refused:  # nothing was written under that name
+                yield Unreadable(
+                    inside.artifact, "its path leads out of the archive, so it cannot be installed"
                 )
-                try:
-                    with archives.unpacked(archive, member) as content:
-                        yield from self.file(inside, content, depth=depth)
-                except CorruptError as error:
-                    yield Unreadable(inside.artifact, str(error))
+
+
+def _member(place: Place, archive: ZipFile, member: ZipInfo, level: _Level) -> Iterator[Item]:
+    try:
+        with archives.unpacked(archive, member) as content:
+            yield from level.file(place, content)
+    except CorruptError as error:
+        yield Unreadable(place.artifact, str(error))
+
+
+_Reader = Callable[[Place, Region, _Level], Iterator[Item]]
+_READERS: Final[dict[tuple[bytes, ...], _Reader]] = {
+    (elf.MAGIC_64_LITTLE,): lambda place, region, level: elf_items(place, elf.Elf(region), level.allowance),
+    (bundle.MAGIC, bundle.COMPRESSED_MAGIC): lambda place, region, level: bundle_items(
+        place, region, level.allowance
+    ),
+    (fatbin.MAGIC,): lambda place, region, level: fatbin_items(place, region, level.allowance),
+    (archives.AR_MAGIC, archives.THIN_AR_MAGIC): _archive,
+    zips.MAGICS: _zip,
+}
+
+
+def _reader_for(region: Region) -> _Reader | None:
+    head = region.peek(0, _HEAD)
+    return next((reader for magics, reader in _READERS.items() if head.startswith(magics)), None)
 
 
 def _should_hold_code(artifact: str, head: bytes) -> bool:
@@ -144,79 +189,10 @@ def _should_hold_code(artifact: str, head: bytes) -> bool:
 def _foreign(head: bytes) -> str:
     if not head:
         return "it is empty"
-    if head.startswith(_BITCODE_MAGIC):
+    if head.startswith(BITCODE_MAGIC):
         return "it is LLVM bitcode, which has no machine code yet"
     if head.startswith(elf.MAGIC) or elf.MAGIC.startswith(head):
         return "it is truncated, or an ELF file that is not 64-bit and little-endian"
     if head.startswith(_LFS_POINTER):
         return "it is a Git LFS pointer: run `git lfs pull`"
     return "it is not GPU code, a Linux binary, an archive or a wheel"
-
-
-def _elf(place: Place, binary: Elf) -> Iterator[Item]:
-    if binary.machine == elf.EM_AMDGPU:
-        yield GpuCode(place, code_object_arch(binary), Format.CODE_OBJECT, binary.region.read())
-    elif binary.machine == elf.EM_CUDA:
-        yield GpuCode(place, cubin_arch(binary), Format.CUBIN, binary.region.read())
-    else:
-        yield HostBinary(place, binary)
-        yield from _inside_host(Place(place.artifact, in_host=True), binary)
-
-
-def _inside_host(place: Place, host: Elf) -> Iterator[Item]:
-    if not host.sections:
-        raise CorruptError("its section table was stripped, so its GPU code cannot be found")
-    for section in host.sections[1:]:
-        content = host.content(section)
-        if section.name == ".hip_fatbin":
-            if section.type == elf.SHT_NOBITS and not _is_debug_file(host):
-                raise CorruptError("its GPU code was moved out of the file")
-            yield from _bundles(place, content)
-        elif section.name in _FATBIN_SECTIONS:
-            yield from _fatbins(place, content)
-        elif section.name.startswith(sycl.SECTION_PREFIX):
-            continue  # read from the host binary, since it has a triple and no architecture
-        elif section.name.startswith(bundle.MAGIC.decode()):
-            yield from _bundled(place, bundle.Entry(section.name[len(bundle.MAGIC) :], content.read()))
-        elif section.name == ".llvm.offloading":
-            yield Unreadable(place.artifact, NOT_LINKED)
-        elif (
-            section.type == elf.SHT_PROGBITS
-            and section.flags & (elf.SHF_ALLOC | elf.SHF_EXECINSTR) == elf.SHF_ALLOC
-        ):
-            yield from _embedded(Place(place.artifact), content)
-
-
-def _is_debug_file(host: Elf) -> bool:
-    return any(section.name == ".text" for section in host.of_type(elf.SHT_NOBITS))
-
-
-def _embedded(place: Place, data: Region) -> Iterator[Item]:
-    for file in embedded_files(data):
-        yield from _elf(place, Elf(file)) if file.peek(0, 4) == elf.MAGIC else _bundles(place, file)
-
-
-def _bundles(place: Place, region: Region) -> Iterator[Item]:
-    for entry in bundle.entries(region):
-        yield from _bundled(place, entry)
-
-
-def _bundled(place: Place, entry: bundle.Entry) -> Iterator[Item]:
-    if entry.id.startswith("host-"):
-        return
-    try:
-        if entry.data.startswith(elf.MAGIC_64_LITTLE):
-            binary = Elf(Region.of_bytes(entry.data))
-            if binary.machine not in (elf.EM_AMDGPU, elf.EM_CUDA):
-                raise CorruptError("it is not GPU code")
-            yield from _elf(place, binary)
-        elif entry.data.startswith(_BITCODE_MAGIC) and (arch := _ARCH_IN_ID.search(entry.id)):
-            yield GpuCode(place, parse_arch(arch[0]), Format.UNLINKED, b"")
-        else:
-            raise CorruptError("it is not a code object")
-    except (CorruptError, DrywarpError) as error:
-        yield Unreadable(place.artifact, f"bundle entry {entry.id}: {error}")
-
-
-def _fatbins(place: Place, region: Region) -> Iterator[GpuCode]:
-    return (GpuCode(place, *entry) for entry in fatbin.entries(region))

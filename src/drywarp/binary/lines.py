@@ -23,9 +23,7 @@ class LineTable:
     def __init__(self, image: bytes) -> None:
         try:
             self._ranges = sorted(_ranges(image))
-        except (
-            Exception
-        ):  # pyelftools raises anything on damaged DWARF, and a finding stands without its line
+        except Exception:  # pyelftools raises anything on damaged DWARF; a finding stands without its line
             self._ranges = []
 
     def at(self, address: int) -> SourceLine | None:

@@ -14,6 +14,11 @@ class CorruptError(Exception):
     """The bytes are not what their format promises. The message says how, but not which file."""
 
 
+def require_readable(size: int, what: str) -> None:
+    if size >= LARGEST_READ:
+        raise CorruptError(f"{what} claims {size:,} bytes, and the limit is {LARGEST_READ:,}")
+
+
 class Region:
     """A range of a file or of a byte string. A large file is read piece by piece, never mapped or loaded."""
 
@@ -47,8 +52,7 @@ class Region:
         return self._read_at(self._start + offset, size) if size > 0 else b""
 
     def read(self) -> bytes:
-        if self.size >= LARGEST_READ:
-            raise CorruptError(f"one part claims {self.size:,} bytes, and the limit is {LARGEST_READ:,}")
+        require_readable(self.size, "one part")
         data = self.peek(0, self.size)
         if len(data) < self.size:
             raise CorruptError("it shrank while it was read")

@@ -7,19 +7,21 @@ from typing import Final
 from drywarp.binary.items import Format, GpuCode, Place
 from drywarp.binary.region import CorruptError, Region
 from drywarp.system.errors import DrywarpError
-from drywarp.system.files import decode_text
+from drywarp.system.files import decode_text, unix_line_ends, wide_encoding
 from drywarp.toolchain.archs import Arch, Vendor, parse_arch
 from drywarp.toolchain.assembler import assemble
 
 _ASSEMBLY_SUFFIXES: Final = (".s", ".asm", ".amdgcn", ".gcn")
-_LARGEST_TEXT: Final = 1 << 30
+_DECLARATIONS: Final = (".amdhsa_kernel", ".amdgcn_target")
 _COMMENT: Final = r"(?://[^\n]*+|/\*.*?\*/)"
 _PTX: Final = re.compile(
     rf"(?:\s|{_COMMENT})*+\.version\s+[\d.]+(?:\s|{_COMMENT})++\.target\s+(sm_\d+[af]?)", re.DOTALL
 )
 # What `cuobjdump -ptx` prints before each entry.
-_DUMPED: Final = re.compile(r"^Fatbin \w+ code:\s+=+\r?\n(?:\w.*\n)*", re.MULTILINE)
-_ASSEMBLY: Final = re.compile(r"\n[ \t]*(?:\.amdgcn_target|\.amdhsa_kernel|\.amdgpu_metadata|s_endpgm)\b")
+_DUMPED: Final = re.compile(r"^Fatbin \w+ code:\s+=+\n(?:\w.*\n)*", re.MULTILINE)
+_ASSEMBLY: Final = re.compile(
+    r"^[ \t]*(?:\.amdgcn_target|\.amdhsa_kernel|\.amdgpu_metadata|s_endpgm)\b", re.MULTILINE
+)
 # What opens a file of assembly, after any comments. A script or a page that quotes some opens otherwise.
 _OPENS_AS_ASSEMBLY: Final = re.compile(rf"(?:\s|[;#][^\n]*+|{_COMMENT})*+\.[a-z]", re.DOTALL)
 _TARGET: Final = re.compile(
@@ -31,31 +33,38 @@ _NEWER_TRIPLE: Final = re.compile(r"amd(?:gcn|gpu[\d.]*)-amd-amdhsa-(?:unknown)?
 
 def declares_code(region: Region) -> bool:
     """Whether it is PTX, or assembly that declares a kernel or a target, however late."""
-    head = decode_text(region.peek(0, 1 << 16))
-    marks = (b".amdhsa_kernel", b".amdgcn_target")
-    marked = (True for mark in marks for _ in region.occurrences(mark))
-    return "\0" not in head and (bool(_PTX.match(head)) or any(marked))
+    if (head := _head(region)) is None:
+        return False
+    if _PTX.match(head) or _DUMPED.match(head.lstrip()):
+        return True
+    encoding = wide_encoding(region.peek(0, 8)) or "ascii"
+    is_marked = any(True for mark in _DECLARATIONS for _ in region.occurrences(mark.encode(encoding)))
+    return is_marked and bool(_ASSEMBLY.search(_text(region.read())))
 
 
 def text_code(place: Place, region: Region, archs: Sequence[Arch], *, named: bool) -> list[GpuCode]:
     """Nothing if the bytes are not GPU source. `archs` serve assembly that does not name its target."""
-    head = decode_text(region.peek(0, 1 << 16))
-    if "\0" in head or region.size > _LARGEST_TEXT:
+    if (head := _head(region)) is None:
         return []
-    if ptx := _PTX.match(head):
-        return [GpuCode(place, Arch(ptx[1]), Format.PTX, decode_text(region.read()).encode())]
-    if _DUMPED.match(head.lstrip()):
-        entries = ((_PTX.match(text), text) for text in _DUMPED.split(decode_text(region.read())))
+    if _PTX.match(head) or _DUMPED.match(head.lstrip()):
+        entries = ((_PTX.match(text), text) for text in _DUMPED.split(_text(region.read())))
         return [GpuCode(place, Arch(ptx[1]), Format.PTX, text.encode()) for ptx, text in entries if ptx]
-    has_suffix = place.artifact.lower().endswith(_ASSEMBLY_SUFFIXES)
-    if not (named or has_suffix or _OPENS_AS_ASSEMBLY.match(head)):
-        return []
-    source = decode_text(region.read())
-    if not _ASSEMBLY.search("\n" + source):
-        return []
-    if not (named or ".amdhsa_kernel" in source or ".amdgcn_target" in source):
-        return []  # a fragment that other files include
-    return _assembled(place, source, archs)
+    if not named:  # then it may be a page that quotes some, or a fragment that other files include
+        looks_like_it = place.artifact.lower().endswith(_ASSEMBLY_SUFFIXES) or _OPENS_AS_ASSEMBLY.match(head)
+        if not (looks_like_it and declares_code(region)):
+            return []
+    source = _text(region.read())
+    return _assembled(place, source, archs) if _ASSEMBLY.search(source) else []
+
+
+def _head(region: Region) -> str | None:
+    """None if it is not text."""
+    head = _text(region.peek(0, 1 << 16))
+    return None if "\0" in head else head
+
+
+def _text(data: bytes) -> str:
+    return unix_line_ends(decode_text(data))
 
 
 def _assembled(place: Place, source: str, archs: Sequence[Arch]) -> list[GpuCode]:

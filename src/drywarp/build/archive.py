@@ -11,6 +11,7 @@ from typing import Final
 
 from drywarp.build.environment import PYTHON_ENVIRONMENT
 from drywarp.system.errors import DrywarpError
+from drywarp.system.files import replacing
 
 CHECKSUMS: Final = "SHA256SUMS"
 
@@ -46,19 +47,13 @@ def write_archive(path: Path, top: str, members: Mapping[str, Path | bytes]) -> 
         for name, content in members.items()
         if isinstance(content, bytes) or not content.is_symlink()
     }
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with (
-            draft.open("wb") as file,
-            gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0, compresslevel=6) as compressed,
-            tarfile.open(fileobj=compressed, mode="w", format=tarfile.PAX_FORMAT) as archive,
-        ):
-            for name, content in sorted({**members, CHECKSUMS: checksum_lines(digests)}.items()):
-                _add(archive, f"{top}/{name}", content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with (
+        replacing(path) as file,
+        gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0, compresslevel=6) as compressed,
+        tarfile.open(fileobj=compressed, mode="w", format=tarfile.PAX_FORMAT) as archive,
+    ):
+        for name, content in sorted({**members, CHECKSUMS: checksum_lines(digests)}.items()):
+            _add(archive, f"{top}/{name}", content)
 
 
 def _add(archive: tarfile.TarFile, name: str, content: Path | bytes) -> None:

@@ -21,6 +21,7 @@ from drywarp.manifest.steps import Bazel
 from drywarp.results.outcome import Coverage, Outcome, incomplete
 from drywarp.system.caches import user_cache, writable
 from drywarp.system.folders import exclusive, remove_tree
+from drywarp.system.space import cut_short
 from drywarp.system.text import counted
 from drywarp.toolchain.java import java_for_bazel
 
@@ -56,6 +57,9 @@ def run_bazel(running: RunningStep, bazel: Bazel) -> None:
         try:
             (_query if bazel.query else _build)(running, bazel, base)
         finally:
+            running.space.look()
+            if running.space.ran_short:  # Bazel would trust an output that was cut short
+                base.with_suffix(".toolchain").unlink()
             if running.warnings.warnings:
                 base.with_suffix(".warned").touch()
 
@@ -125,7 +129,10 @@ def _build(running: RunningStep, bazel: Bazel, base: Path) -> None:
     nothing = [TestRun(runner="Bazel")]
     if not command.succeeded and not (bazel.test and found_no_tests(nothing, command)):
         running.give_up(command)
-    events = msgspec.json.Decoder(_Event).decode_lines(events_file.read_bytes())
+    try:
+        events = msgspec.json.Decoder(_Event).decode_lines(events_file.read_bytes())
+    except msgspec.DecodeError as error:
+        raise cut_short(events_file) from error
     if bazel.test:
         running.tests.runs = [_test_results(events)]
         running.outcomes.append(judge_tests(running.tests.runs, command))

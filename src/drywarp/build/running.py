@@ -22,6 +22,7 @@ from drywarp.build.variables import expand_all
 from drywarp.results.findings import Finding
 from drywarp.results.outcome import Outcome
 from drywarp.system import process
+from drywarp.system.space import SpaceWatch, require_room
 
 
 class StepStoppedError(Exception):
@@ -29,9 +30,9 @@ class StepStoppedError(Exception):
 
 
 class RunningStep:
-    def __init__(self, recipe: Recipe, number: int, surroundings: Surroundings) -> None:
+    def __init__(self, recipe: Recipe, number: int, surroundings: Surroundings, space: SpaceWatch) -> None:
         self.recipe, self.number, self.surroundings = recipe, number, surroundings
-        self.folders = recipe.folders
+        self.folders, self.space = recipe.folders, space
         self.jobs = surroundings.jobs()
         self.env = step_environment(recipe, recipe.steps[number - 1], jobs=self.jobs)
         self.step = expand_all(recipe.steps[number - 1], self.env)
@@ -79,7 +80,7 @@ class RunningStep:
         name = re.sub(r"\W+", "-", f"{self.number} {self.step.kind} {phase}".strip())
         log = self.folders.logs / f"{name}.log"
         readers: list[Reader] = [self.expectations.read, self.tests.read, self.archs.read, self.warnings.read]
-        readers += [self.surroundings.on_output, *([reader] if reader else [])]
+        readers += [self.space.read, self.surroundings.on_output, *([reader] if reader else [])]
         self.surroundings.on_command(title)
         with Log(log, self.surroundings.masker, readers) as output:
             ended = process.run(
@@ -90,6 +91,8 @@ class RunningStep:
                 on_output=output.write,
                 cancel=self.surroundings.cancel,
             )
+        require_room(self.folders.work)  # before anything reads what the command wrote
+        self.space.look()
         self.last = Command(
             title=f"{self.recipe.label}, {title}",
             text=shown or shlex.join(words),

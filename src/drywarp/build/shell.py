@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from drywarp.build.environment import append
 from drywarp.build.failures import Command
-from drywarp.build.output.runners import TestRun, discount_hollow_tests, runners_in
+from drywarp.build.output.runners import TestRun, discount_hollow_tests
 from drywarp.build.running import RunningStep, StepStoppedError
+from drywarp.build.script import runners_in
 from drywarp.build.testing import found_no_tests, judge_tests
 from drywarp.build.tools import GPU_RUNTIMES, HOST_RUNTIMES, runtime_folders
 from drywarp.build.variables import expand_known

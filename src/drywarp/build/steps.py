@@ -9,10 +9,11 @@ from drywarp.build.surroundings import Surroundings
 from drywarp.manifest.records import Backend
 from drywarp.results.outcome import Coverage, Outcome, incomplete, merge
 from drywarp.system.errors import MissingToolError
+from drywarp.system.space import SpaceWatch
 
 
-def run_step(recipe: Recipe, number: int, surroundings: Surroundings) -> StepResult:
-    running = RunningStep(recipe, number, surroundings)
+def run_step(recipe: Recipe, number: int, surroundings: Surroundings, space: SpaceWatch) -> StepResult:
+    running = RunningStep(recipe, number, surroundings, space)
     if running.step.gpu and recipe.backend not in surroundings.gpus:
         reason = f"{running.title}: not run, since it needs a GPU and this machine has none"
         return StepResult(outcome=Outcome(coverage=Coverage(excused=(reason,))))
@@ -26,6 +27,7 @@ def run_step(recipe: Recipe, number: int, surroundings: Surroundings) -> StepRes
         else:
             _check_expectations(running)
             stopped = False
+    space.read("\n".join(merge(running.outcomes).coverage.unchecked))
     # Once there are artifacts, their audit is the better witness.
     if recipe.backend in (Backend.HIP, Backend.CUDA) and (stopped or not recipe.has_artifacts):
         running.report(*running.archs.strays(recipe.archs, recipe.label))

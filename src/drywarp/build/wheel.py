@@ -42,7 +42,9 @@ def _prepare(running: RunningStep) -> None:
     # setuptools builds in the source tree, and then trusts what it finds there.
     running.workspace.mkdir(parents=True, exist_ok=True)
     settings, folder = running.workspace / "setuptools.cfg", str(running.workspace).replace("%", "%%")
-    settings.write_text(f"[build]\nbuild_base = {folder}/build\n[egg_info]\negg_base = {folder}\n")
+    settings.write_bytes(
+        os.fsencode(f"[build]\nbuild_base = {folder}/build\n[egg_info]\negg_base = {folder}\n")
+    )
     running.set_defaults(
         {
             "DIST_EXTRA_CONFIG": str(settings),

@@ -3,24 +3,48 @@
 import bisect
 import re
 import tomllib
+from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import Any, Final, Self
 
 import msgspec
 
 from drywarp.system.errors import DrywarpError
+from drywarp.system.files import unix_line_ends
 
 Where = tuple[str | int, ...]  # the keys and list indices that lead to a value
+
+LARGEST_DOCUMENT: Final = 4 << 20
+DEEPEST_NESTING: Final = 32
+# tomllib takes time and memory that grow with the square of a key's parts.
+_LONG_KEY: Final = re.compile(
+    rf"""(?:^|[\[{{,])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){{{DEEPEST_NESTING}}}""",
+    re.MULTILINE,
+)
 
 
 class Document(msgspec.Struct, frozen=True):
     name: str
     text: str
 
+    @classmethod
+    def of(cls, name: str, text: str) -> Self:
+        return cls(name, unix_line_ends(text))
+
     def parse(self) -> dict[str, Any]:
+        if len(self.text) > LARGEST_DOCUMENT:
+            message = f"{self.name} is larger than the limit of {LARGEST_DOCUMENT >> 20} MiB"
+            raise DrywarpError(message, hint="check that it is the right file")
+        with suppress(RecursionError):
+            if not _LONG_KEY.search(self.text) and _depth(tables := self._tables()) <= DEEPEST_NESTING:
+                return tables
+        message = f"{self.name} is nested more than {DEEPEST_NESTING} levels deep"
+        raise DrywarpError(message, hint="look for brackets or dots that repeat")
+
+    def _tables(self) -> dict[str, Any]:
         try:
             return tomllib.loads(self.text, parse_float=Decimal)  # Decimal keeps the 0 of version 3.10
-        except (ValueError, RecursionError) as error:
+        except (ValueError, ArithmeticError) as error:
             cause, _, place = str(error).partition(" (at ")
             match = re.match(r"line (\d+)", place)
             line = int(match[1]) if match else self.text.rstrip().count("\n") + 1
@@ -37,8 +61,12 @@ class Document(msgspec.Struct, frozen=True):
         """tomllib keeps no positions, so this looks for the shortest prefix that defines the value."""
         lines = self.text.split("\n")
 
+        def is_in_list(count: int) -> bool:
+            """Saves parsing the file once for each line of a long list."""
+            return 0 < count < len(lines) and lines[count - 1].rstrip().endswith(",")
+
         def statement_end(count: int) -> tuple[int, object]:
-            while (parsed := _parse_or_none(lines[:count])) is None:
+            while (parsed := None if is_in_list(count) else _parse_or_none(lines[:count])) is None:
                 count += 1
             return count, _lookup(parsed, where)
 
@@ -56,6 +84,12 @@ def spell(where: Where) -> str:
     table = ".".join(map(str, where[:depth]))
     rest = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in where[depth:])
     return f"[{table}] {rest.removeprefix('.')}".rstrip() if where else "the manifest"
+
+
+def _depth(value: object) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
 def _parse_or_none(lines: list[str]) -> dict[str, Any] | None:

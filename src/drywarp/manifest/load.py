@@ -7,10 +7,11 @@ import msgspec
 
 from drywarp.manifest.convert import Converter
 from drywarp.manifest.document import Document
-from drywarp.manifest.records import MANIFEST_NAME, Manifest, Row, Tables
+from drywarp.manifest.records import MANIFEST_NAME, MANIFEST_VERSION, Manifest, Row, Tables
 from drywarp.manifest.validate import validate
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import read_text
+from drywarp.system.stored import refuse_newer
 
 
 def load_manifest(root: Path) -> Manifest:
@@ -25,8 +26,10 @@ def load_manifest(root: Path) -> Manifest:
 
 def parse_manifest(text: str, root: Path) -> Manifest:
     name = os.path.relpath(root / MANIFEST_NAME)
-    document = Document(name, text.replace("\r\n", "\n").replace("\r", "\n"))
-    tables = Converter(document).fields(document.parse(), Tables, ())
+    document = Document.of(name, text)
+    parsed = document.parse()
+    refuse_newer(name, parsed.get("version"), MANIFEST_VERSION)
+    tables = Converter(document).fields(parsed, Tables, ())
     manifest = Manifest(root=root.resolve(), document=document, **tables)
     implied_rows = {component.row: Row() for component in manifest.components.values() if component.row}
     manifest = msgspec.structs.replace(manifest, rows={**implied_rows, **manifest.rows})

@@ -11,6 +11,7 @@ import msgspec
 from drywarp.manifest.document import Document
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import read_text
+from drywarp.system.stored import refuse_newer
 
 LOCK_NAME: Final = "drywarp.lock"
 FORMAT_VERSION: Final = 1
@@ -30,16 +31,12 @@ def read_lock(root: Path) -> dict[str, Pin]:
     path = root / LOCK_NAME
     if not path.exists():
         return {}
-    document = Document(LOCK_NAME, re.sub("\r\n?", "\n", read_text(path)))
+    document = Document(LOCK_NAME, read_text(path))
     tables = document.parse()
     if not tables:
         return {}
     version, sources = tables.pop("version", None), tables.pop("source", {})
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise DrywarpError(
-            f"{LOCK_NAME} has format version {version}, and this drywarp reads up to {FORMAT_VERSION}",
-            hint="upgrade drywarp",
-        )
+    refuse_newer(LOCK_NAME, version, FORMAT_VERSION)
     if version != FORMAT_VERSION or tables or not isinstance(sources, dict):
         message = f"{LOCK_NAME} must hold `version = {FORMAT_VERSION}` and [source.NAME] tables, and no more"
         raise DrywarpError(message, hint=_MEND)

@@ -24,6 +24,7 @@ from drywarp.manifest.values import (
 )
 
 MANIFEST_NAME: Final = "drywarp.toml"
+MANIFEST_VERSION: Final = 1
 TIMINGS_NAME: Final = "drywarp.timings.json"
 STATE_FOLDER: Final = ".drywarp"
 SOURCE_PREFIX: Final = "source."  # marks a source among a component's `needs`
@@ -200,6 +201,7 @@ class ExplainSettings(Record, frozen=True, kw_only=True):
 class Tables(Record, frozen=True, kw_only=True):
     """What the file itself holds."""
 
+    version: Count = MANIFEST_VERSION  # of the format
     sources: Mapping[str, Source] = table("source")
     targets: Mapping[str, Target] = table("target")
     profiles: Mapping[str, Profile] = table("profile")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from drywarp.build.cache import store
+from drywarp.build.cache.digest import digest
 from drywarp.build.cache.inputs import own_version, stamp
 from drywarp.build.environment import library_folders, settings
 from drywarp.build.globs import matching, no_match
@@ -16,6 +16,7 @@ from drywarp.build.variables import expand
 from drywarp.manifest.records import Backend, Budget
 from drywarp.results.findings import Finding, Kind, Severity, stable_id
 from drywarp.results.outcome import Coverage, Outcome, incomplete, merge
+from drywarp.system import stored
 from drywarp.system.shard import WHOLE, Shard
 
 
@@ -28,7 +29,7 @@ class Examination(msgspec.Struct, frozen=True, kw_only=True):
     shard: Shard = WHOLE
 
 
-class _Kept(msgspec.Struct, frozen=True):
+class _Kept(stored.Stored, frozen=True, kw_only=True):
     key: str
     outcome: Outcome
 
@@ -46,9 +47,9 @@ def examine(recipe: Recipe, wanted: Examination, *, on_start: Callable[[str], No
     searched = [*library_folders(recipe), *runtime_folders(recipe, env, GPU_RUNTIMES[recipe.backend])]
     searched += [Path(folder) for folder in env.get("LD_LIBRARY_PATH", "").split(os.pathsep) if folder]
     stamps = [(file, stamp(file)) for file in map(str, _files(paths))]
-    key = store.digest(own_version(), wanted, recipe.backend, recipe.archs, searched, stamps)
+    key = digest(own_version(), wanted, recipe.backend, recipe.archs, searched, stamps)
     place = recipe.folders.cache / "artifacts.json"
-    if not again and (kept := store.load(place, _Kept)) and kept.key == key:
+    if not again and (kept := stored.load_cached(place, _Kept)) and kept.key == key:
         return merge([incomplete(*unmatched), kept.outcome])
 
     on_start("audit and scan" if recipe.backend is Backend.HIP else "audit")
@@ -59,7 +60,7 @@ def examine(recipe: Recipe, wanted: Examination, *, on_start: Callable[[str], No
         each.kind is Kind.MISSING_LIBRARY and each.severity is Severity.ERROR for each in outcome.findings
     )
     if not lacks and not outcome.coverage.unchecked:
-        store.save(place, _Kept(key, outcome))
+        stored.save(place, _Kept(key=key, outcome=outcome))
     return merge([incomplete(*unmatched), outcome])
 
 

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Final
 
 from drywarp.build.cache.decide import Wish
+from drywarp.build.cache.digest import digest
 from drywarp.build.cache.files import FileIndex, Files
 from drywarp.build.cache.inputs import Aspect, Inputs, describe_step
 from drywarp.build.cache.named import named_folders
-from drywarp.build.cache.store import digest
 from drywarp.build.run import accept_outputs, build
 from drywarp.build.surroundings import Surroundings
+from drywarp.manifest.lock import LOCK_NAME
 from drywarp.manifest.records import MANIFEST_NAME, TIMINGS_NAME
 from drywarp.pipeline.ownership import Ownership, project_files
 from drywarp.pipeline.records import CheckRun, Observer, Settings
@@ -19,7 +20,7 @@ from drywarp.plan.graph import superbuild_of
 from drywarp.plan.jobs import Role, Unit
 from drywarp.results.baseline import BASELINE_NAME
 
-_OWN_FILES: Final = (MANIFEST_NAME, "drywarp.lock", BASELINE_NAME, TIMINGS_NAME)  # no step's sources
+_OWN_FILES: Final = (MANIFEST_NAME, LOCK_NAME, BASELINE_NAME, TIMINGS_NAME)  # no step's sources
 
 
 class Builds:
@@ -44,11 +45,16 @@ class Builds:
             self._scheduler.run(self._build)
         finally:
             self._index.close(steps_ran=self._steps_ran)
-        units, manifest = self._checked.units, self._checked.cookbook.manifest
+        self._accept_outputs()
+
+    def _accept_outputs(self) -> None:
+        """A step may write among the outputs of what it needs, which must not cause a rebuild every time."""
+        units, cookbook = self._checked.units, self._checked.cookbook
         ran = [unit for unit, run in units.items() if run.ran and run.recipe.steps]
-        for row in set(filter(None, (superbuild_of(manifest, unit) for unit in ran))):
-            if (built := units[row].built) and not units[row].handed:
-                accept_outputs(units[row].recipe, built)
+        rows = {superbuild_of(cookbook.manifest, unit) for unit in ran}
+        for need in {need for unit in ran for need in cookbook.all_needs(unit)}:
+            if (run := units[need]).built and run.finished and not run.handed:
+                accept_outputs(run.recipe, run.built, changed_too=need in rows)
 
     def _build(self, unit: Unit) -> None:
         run, observer, label = self._checked.units[unit], self._observer, str(unit)

@@ -1,36 +1,26 @@
-"""Carries the outputs of one job's builds to the jobs that reuse them, in one file."""
+"""Carries the outputs of one job's builds to the jobs that reuse them."""
 
-import io
-import json
-import os
-import tarfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Final
 
-import msgspec
-import zstandard
 from msgspec.structs import replace
 
 from drywarp.build.cache.decide import Decision, Start
+from drywarp.build.cache.digest import digest
 from drywarp.build.cache.files import Files
 from drywarp.build.cache.named import words
 from drywarp.build.cache.record import Record
-from drywarp.build.cache.store import digest
 from drywarp.build.run import Built
 from drywarp.manifest.records import Manifest
+from drywarp.pipeline import saved_build
 from drywarp.pipeline.artifacts import count_artifacts
 from drywarp.pipeline.records import CheckRun, HandedOver, UnitRun
+from drywarp.pipeline.saved_build import FORMAT_VERSION, SAVE_AGAIN
 from drywarp.plan.changes import answer, repository
 from drywarp.plan.jobs import Plan, Role, Unit
 from drywarp.system.errors import DrywarpError
 from drywarp.system.folders import remove_tree
 from drywarp.system.text import some
-
-FORMAT_VERSION: Final = 1
-_HEADER: Final = "drywarp-build.json"
-_SAVE_AGAIN: Final = "make it again with `check --save-build`, or leave --use-build out to build here"
 
 
 def save_build(checked: CheckRun, files: Files, path: Path) -> None:
@@ -49,40 +39,18 @@ def save_build(checked: CheckRun, files: Files, path: Path) -> None:
         },
         artifacts={str(unit): _artifacts(checked, unit) for unit, run in builds.items() if run.finished},
     )
-    data = json.dumps(msgspec.to_builtins(header)).encode()
-    first = tarfile.TarInfo(_HEADER)
-    first.size = len(data)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        with (
-            zstandard.ZstdCompressor(write_checksum=True, threads=-1).stream_writer(
-                draft.open("wb")
-            ) as stream,
-            tarfile.open(fileobj=stream, mode="w|") as archive,
-        ):
-            archive.addfile(first, io.BytesIO(data))
-            for out in dict.fromkeys(run.recipe.folders.out for run in builds.values() if run.finished):
-                archive.add(out, str(out.relative_to(manifest.state / "out")))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    outs = (run.recipe.folders.out for run in builds.values() if run.finished)
+    saved_build.write(path, header, manifest.state / "out", dict.fromkeys(outs))
 
 
 def read_header(manifest: Manifest, path: Path) -> HandedOver:
     """Refuses a build of anything but this manifest at this commit."""
-    with _opened(path) as archive:
-        first = archive.next()
-        content = archive.extractfile(first) if first and first.name == _HEADER else None
-        document = json.loads(content.read()) if content else None
-        if not isinstance(document, dict) or document.get("version") != FORMAT_VERSION:
-            raise ValueError(f"it is not of format version {FORMAT_VERSION}")
-        header = msgspec.convert(document, HandedOver)
+    header = saved_build.read_header(path)
     commit = _commit(manifest)
     if header.manifest != digest(manifest.document.text):
-        raise DrywarpError(f"{path} was built from another {manifest.document.name}", hint=_SAVE_AGAIN)
+        raise DrywarpError(f"{path} was built from another {manifest.document.name}", hint=SAVE_AGAIN)
     if commit and header.commit and commit != header.commit:
-        raise DrywarpError(f"{path} was built at {header.commit}, and this is {commit}", hint=_SAVE_AGAIN)
+        raise DrywarpError(f"{path} was built at {header.commit}, and this is {commit}", hint=SAVE_AGAIN)
     return header
 
 
@@ -124,32 +92,12 @@ def restore(checked: CheckRun, files: Files, header: HandedOver, path: Path) -> 
         if source.commit and header.sources.get(name, source.commit) != source.commit
     ]
     if edited:
-        raise DrywarpError(f"{path} was built before a change to {some(edited)}", hint=_SAVE_AGAIN)
+        raise DrywarpError(f"{path} was built before a change to {some(edited)}", hint=SAVE_AGAIN)
     handed = [run.recipe.folders for run in checked.units.values() if run.handed and run.finished]
     for folders in handed:
         remove_tree(folders.cache)  # what this folder built earlier is about to go
         folders.build.mkdir(parents=True, exist_ok=True)
-    _unpack(checked.cookbook.manifest, path, {folders.out for folders in handed})
-
-
-def _unpack(manifest: Manifest, path: Path, folders: set[Path]) -> None:
-    root = manifest.state / "out"
-    for folder in folders:
-        remove_tree(folder)
-    with _opened(path) as archive:
-        # Links may point anywhere, as a virtual environment's do. Nothing is written through one.
-        archive.extraction_filter = lambda member, _: member
-        for member in archive:
-            folder = root.joinpath(*Path(member.name).parts[:2])
-            if folder in folders:
-                named = (member.name, *([member.linkname] if member.islnk() else []))
-                if not all((root / name).resolve().is_relative_to(root.resolve()) for name in named):
-                    raise ValueError(f"{member.name} would land outside {root}")
-                member.uid, member.gid, member.uname, member.gname = os.getuid(), os.getgid(), "", ""
-                member.mode |= 0o700 if member.isdir() else 0
-                archive.extract(member, root)
-        if missing := [folder.name for folder in folders if not folder.is_dir()]:
-            raise ValueError(f"it lacks {some(missing)}")
+    saved_build.unpack(path, checked.cookbook.manifest.state / "out", {folders.out for folders in handed})
 
 
 def _artifacts(checked: CheckRun, unit: Unit) -> int:
@@ -158,15 +106,3 @@ def _artifacts(checked: CheckRun, unit: Unit) -> int:
 
 def _commit(manifest: Manifest) -> str | None:
     return answer(repository(manifest.root), "rev-parse", "--verify", "HEAD")
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[tarfile.TarFile]:
-    try:
-        with (
-            zstandard.ZstdDecompressor().stream_reader(path.open("rb")) as stream,
-            tarfile.open(fileobj=stream, mode="r|") as archive,
-        ):
-            yield archive
-    except (tarfile.TarError, zstandard.ZstdError, ValueError, KeyError, msgspec.ValidationError) as error:
-        raise DrywarpError(f"{path} is not a whole saved build: {error}", hint=_SAVE_AGAIN) from error

@@ -14,7 +14,6 @@ from drywarp.build import tools
 from drywarp.build.archive import CHECKSUMS, checksum_lines, sha256, shipped_files, write_archive
 from drywarp.build.environment import PYTHON_ENVIRONMENT, settings
 from drywarp.pipeline.records import CheckRun
-from drywarp.pipeline.trees import has_edits
 from drywarp.pipeline.verdict import Verdict
 from drywarp.plan.graph import superbuild_of
 from drywarp.plan.jobs import Role, Unit
@@ -106,7 +105,7 @@ def _source(checked: CheckRun, name: str) -> object:
         "name": name,
         "git": re.sub(r"(?<=://)[^/]*@", "", source.settings.git),  # less any credentials
         "commit": synced.commit,
-        "edited": has_edits(synced),
+        "edited": synced.has_edits,
         "patches": {patch.name: hashlib.sha256(patch.data).hexdigest() for patch in inputs.patches},
         "overlay": {
             path: hashlib.sha256(file.data).hexdigest() for path, file in sorted(inputs.overlay.items())

@@ -13,6 +13,7 @@ from drywarp.manifest.records import (
     Component,
     Manifest,
     Profile,
+    Row,
     Target,
     Warnings,
     variable_suffix,
@@ -67,23 +68,16 @@ class Cookbook:
     def steps(self, unit: Unit) -> tuple[Step, ...]:
         if unit.role is Role.CHECK:
             return self.manifest.checks[unit.name].steps
-        return (self.manifest.rows if unit.role is Role.ROW else self.manifest.components)[unit.name].steps
+        return self._builder(unit).steps
 
     def artifacts(self, unit: Unit) -> tuple[str, ...]:
-        if unit.role is Role.CHECK:
-            return ()
-        return (self.manifest.rows if unit.role is Role.ROW else self.manifest.components)[
-            unit.name
-        ].artifacts
+        return () if unit.role is Role.CHECK else self._builder(unit).artifacts
 
     def home(self, unit: Unit) -> str | None:
         """The source in whose tree the steps run."""
         if unit.role is Role.CHECK:
             return next(map(self.home, self._needs[unit]), None)
-        owner = (
-            self.manifest.rows[unit.name] if unit.role is Role.ROW else self.manifest.components[unit.name]
-        )
-        return self.manifest.source_for(owner, unit.target or "")
+        return self.manifest.source_for(self._builder(unit), unit.target or "")
 
     def sources(self, unit: Unit) -> list[str]:
         """The sources that it reads."""
@@ -118,6 +112,9 @@ class Cookbook:
             allowed_warnings={**target.allow_warnings, **profile.allow_warnings},
             explain_rules=self._explain_rules,
         )
+
+    def _builder(self, unit: Unit) -> Row | Component:
+        return (self.manifest.rows if unit.role is Role.ROW else self.manifest.components)[unit.name]
 
     def _merged(self, unit: Unit, key: str) -> dict[str, str]:
         """One table from those of the unit's components. A row builds once, so they must agree."""

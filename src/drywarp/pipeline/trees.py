@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from drywarp.build.cache import store
 from drywarp.manifest.records import Manifest
 from drywarp.results.outcome import Outcome, merge
+from drywarp.system import stored
 from drywarp.system.errors import DrywarpError, did_you_mean
 
 if TYPE_CHECKING:
@@ -30,6 +30,13 @@ class StandIns(msgspec.Struct, frozen=True, kw_only=True):
                 raise DrywarpError(f"{name} has both --ref and --source", hint="give one of them")
 
 
+class _ByProducts(stored.Stored, frozen=True, kw_only=True):
+    """A tree's identity as the steps left it, and as they found it."""
+
+    left: str
+    found: str
+
+
 def sync(manifest: Manifest, name: str, stand_ins: StandIns) -> "SyncedSource":
     from drywarp.sources.sync import sync_ref, sync_source, use_checkout  # only for a project with sources
 
@@ -38,8 +45,12 @@ def sync(manifest: Manifest, name: str, stand_ins: StandIns) -> "SyncedSource":
     if name in stand_ins.refs or stand_ins.heads:
         return sync_ref(manifest, name, stand_ins.refs.get(name) or manifest.sources[name].track or "HEAD")
     source = sync_source(manifest, name)
-    left, found = store.load(_note(manifest, name), tuple[str, str]) or (None, None)
-    return msgspec.structs.replace(source, identity=found) if source.identity == left else source
+    note = stored.load_cached(_note(manifest, name), _ByProducts)
+    return (
+        msgspec.structs.replace(source, identity=note.found)
+        if note and note.left == source.identity
+        else source
+    )
 
 
 def excuse_by_products(manifest: Manifest, before: "SyncedSource") -> None:
@@ -48,11 +59,7 @@ def excuse_by_products(manifest: Manifest, before: "SyncedSource") -> None:
 
     after = sync_source(manifest, before.name)
     if after.commit == before.commit and not after.outcome.findings and after.stack == before.stack:
-        store.save(_note(manifest, before.name), (after.identity, before.identity))
-
-
-def has_edits(source: "SyncedSource") -> bool:
-    return source.identity != source.stack
+        stored.save(_note(manifest, before.name), _ByProducts(left=after.identity, found=before.identity))
 
 
 def _note(manifest: Manifest, name: str) -> Path:

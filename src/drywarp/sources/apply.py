@@ -11,6 +11,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Final
 
+from drywarp.sources.fitting import encoded_like, with_crlf
 from drywarp.sources.objects import (
     SUBMODULE_MODE,
     Change,
@@ -24,6 +25,10 @@ from drywarp.sources.patch import Patch
 from drywarp.system.git import Git, complaint
 
 _APPLY: Final = ("apply", "--whitespace=nowarn")
+_AMBIGUOUS: Final = (
+    "its line ends were converted, and since it changes files with CRLF, those of the file that it creates "
+    "cannot be told; export it again, and mark *.patch as -text in .gitattributes"
+)
 
 
 class DoesNotApply(Exception):
@@ -65,11 +70,14 @@ class SpareIndex:
         """The changes that it made, or why it made none."""
         self._catch_up()
         if not patch.diff:
-            old_mac = b"\r@@ " in patch.content
-            return "its line ends are a bare CR; convert them to LF" if old_mac else "it holds no diff"
-        if patch.has_crlf_headers and b"\n@@ -0,0 " in patch.diff:
-            return "it would put CRLF into the file that it creates"
-        done = self._git.attempt(*_APPLY, f"-p{patch.strip}", "--cached", stdin=patch.content)
+            return "it holds no diff"
+        arguments = (*_APPLY, f"-p{patch.strip}", "--cached")
+        done = self._git.attempt(*arguments, stdin=patch.content)
+        if done.returncode and (patch.was_converted or not patch.diff.isascii()):
+            fitted = b"".join(self._fitted(patch, section) for section in patch.sections)
+            if patch.was_converted and b"\r\n" in fitted and b"\n@@ -0,0 " in fitted:
+                return _AMBIGUOUS
+            done = self._git.attempt(*arguments, stdin=fitted)
         if done.returncode:
             return complaint(done).replace("error: ", "")
         rows = (row.partition("\t") for row in self._git.fields("ls-files", "--stage", "-z"))
@@ -78,6 +86,15 @@ class SpareIndex:
         return {
             path: step for path, step in steps.items() if step.before != step.after
         } or "it changes nothing"
+
+    def _fitted(self, patch: Patch, section: bytes) -> bytes:
+        paths = self._paths_in([patch.holding(section)]) if b"\n@@ " in section else ()
+        for entry in (self._files[path] for path in paths if path in self._files):
+            file = self._git.attempt("cat-file", "blob", entry.id).stdout
+            return encoded_like(
+                with_crlf(section) if patch.was_converted and b"\r\n" in file else section, file
+            )
+        return section
 
     def _catch_up(self) -> None:
         relevant = {
@@ -97,12 +114,9 @@ class SpareIndex:
             for folder in folders_above(path):
                 if folder in self._files and self._files[folder].mode == SUBMODULE_MODE:
                     return f"it reaches into the submodule {folder}, which needs a source of its own\n{said}"
-        if patch.has_crlf_headers and self._would_apply(patch, patch.content.replace(b"\r\n", b"\n")):
-            cause = "line ends are the cause: the patch file has CRLF, and what it patches has LF"
-            return f"{cause}; convert it, and mark *.patch as -text in .gitattributes\n{said}"
         if not said.startswith("patch failed"):
             return said
-        if b"\r\n" not in patch.diff and self._would_apply(patch, patch.content, "--ignore-whitespace"):
+        if self._would_apply(patch, patch.content.replace(b"\r\n", b"\n"), "--ignore-whitespace"):
             return f"line ends or other white space differ between the patch and its files\n{said}"
         if self._would_apply(patch, patch.content, "--reverse"):
             return f"its change is already there\n{said}"

@@ -11,7 +11,7 @@ import msgspec
 from drywarp.sources.address import path_inside
 from drywarp.sources.patch import Patch
 from drywarp.system.errors import DrywarpError, did_you_mean
-from drywarp.system.files import read_text
+from drywarp.system.files import decode_text, read_bytes, unix_line_ends
 
 SERIES: Final = "series"
 # quilt's syntax: a name, options and a comment. Here a name may also hold spaces.
@@ -26,12 +26,12 @@ class PatchFolder(msgspec.Struct, frozen=True, kw_only=True):
 
     @classmethod
     def read(cls, path: Path, root: Path) -> Self:
-        series = read_text(path / SERIES) if (path / SERIES).is_file() else None
+        series = decode_text(read_bytes(path / SERIES)) if (path / SERIES).is_file() else None
         names = sorted(file.name for file in path.iterdir()) if path.exists() else []
         if series is None:
             entries = [(name, 1) for name in names if _is_patch(name)]
         else:
-            entries = [entry for line in series.splitlines() if (entry := _series_entry(line, path))]
+            entries = [entry for line in _lines(series) if (entry := _series_entry(line, path))]
         patches: dict[str, Patch] = {}
         for name, strip in entries:
             if name.startswith(("-", "/")) or ".." in Path(name).parts:
@@ -42,13 +42,20 @@ class PatchFolder(msgspec.Struct, frozen=True, kw_only=True):
                 raise DrywarpError(f"{path / SERIES} lists {name} twice", hint="remove one of the lines")
             if not file.is_file():
                 raise DrywarpError(f'there is no patch "{name}" in {path}', hint=did_you_mean(name, names))
-            patches[name] = Patch(name=name, data=file.read_bytes(), strip=strip)
+            patches[name] = Patch(name=name, data=read_bytes(file), strip=strip)
         return cls(path=path, patches=tuple(patches.values()), series=series)
 
-    def unlisted(self) -> list[str]:
-        """Patches that `series` does not mention, even in a comment, and so was perhaps meant to."""
-        names = sorted(file.name for file in self.path.iterdir()) if self.series is not None else []
-        return [name for name in names if _is_patch(name) and name not in (self.series or "")]
+    def left_out(self) -> list[str]:
+        """Patches that are not in the stack, nor in a comment of `series`, and so were perhaps meant to be."""
+        names = sorted(file.name for file in self.path.iterdir()) if self.path.is_dir() else []
+        mentioned = {patch.name for patch in self.patches}
+        return [
+            name
+            for name in names
+            if _is_patch(name, (".patch", ".diff"))
+            and name not in mentioned
+            and name not in (self.series or "")
+        ]
 
     def writes_for(self, patches: Sequence[Patch]) -> Writes:
         """The least change to the folder that makes it hold `patches`."""
@@ -68,15 +75,20 @@ class PatchFolder(msgspec.Struct, frozen=True, kw_only=True):
         """Comments stay where they are, and a patch keeps its line as it was typed."""
         text = self.series or ""
         end = "\r\n" if "\r\n" in text else "\n"
-        lines = [(line, (_series_entry(line, self.path) or [None])[0]) for line in text.splitlines()]
+        lines = [(line, (_series_entry(line, self.path) or [None])[0]) for line in _lines(text)]
         typed = {name: line for line, name in lines if name}
         waiting = iter(typed.get(name, name) for name in names)
         kept = [line if not name else next(waiting) for line, name in lines if not name or name in names]
         return "".join(line + end for line in (*kept, *waiting))
 
 
-def _is_patch(name: str) -> bool:
-    return name.lower().endswith(".patch") and not name.startswith(".")
+def _lines(text: str) -> list[str]:
+    """`splitlines` would also cut a comment at the byte that Windows saves for an ellipsis."""
+    return unix_line_ends(text).removesuffix("\n").split("\n") if text else []
+
+
+def _is_patch(name: str, suffixes: tuple[str, ...] = (".patch",)) -> bool:
+    return name.lower().endswith(suffixes) and not name.startswith(".")
 
 
 def _series_entry(line: str, folder: Path) -> tuple[str, int] | None:

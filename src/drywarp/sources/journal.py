@@ -16,10 +16,10 @@ import msgspec
 from drywarp.manifest.records import Manifest
 from drywarp.sources.exclusive import exclusive
 from drywarp.sources.folder import Writes
-from drywarp.sources.stored import Stored, load, save
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import write_atomically
 from drywarp.system.folders import keep_out_of_git
+from drywarp.system.stored import Stored, load, save
 
 _JOURNAL: Final = "journal"
 

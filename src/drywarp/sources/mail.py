@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Final
 
 from drywarp.sources.patch import Authorship, Patch
-from drywarp.system.files import decode_text
+from drywarp.system.files import decode_text, unix_line_ends
 from drywarp.system.git import IDENTITY
 
 # Only the tag that `git format-patch` adds. `[ROCm] Fix it` keeps its brackets.
@@ -22,7 +22,7 @@ _EPOCH: Final = datetime.fromtimestamp(0, UTC)
 
 def read_authorship(patch: Patch) -> Authorship:
     """What a plain diff lacks is made up the same way each time, so that its commit's id is stable."""
-    text = decode_text(patch.preambles[0]).replace("\r\n", "\n").lstrip()
+    text = unix_line_ends(decode_text(patch.preambles[0])).lstrip()
     mail = email.parser.HeaderParser().parsestr(text if _HEADER_LINE.match(text) else "")
     is_mail = "Subject" in mail or "From" in mail
     name, address = _sender(mail.get("From") or mail.get("Author") or "")

@@ -1,16 +1,19 @@
-"""One patch file: a mail or a plain diff. Its bytes are never normalised."""
+"""One patch file: a mail or a plain diff. The file keeps its bytes."""
 
 import binascii
 import codecs
 import re
+from itertools import pairwise
 from typing import Final
 
 import msgspec
 
-from drywarp.system.files import decode_text
+from drywarp.system.files import decode_text, wide_encoding
 
 _DIFF_START: Final = re.compile(rb"^diff --git |^(?:Index: .*\n=+\r?\n)?(?:diff .*\n)?--- .*\n\+\+\+ ", re.M)
 _MAIL_START: Final = re.compile(rb"^(?=From [0-9a-f]{40} Mon Sep 17 00:00:00 2001)", re.M)
+# No tool that writes a diff puts a CR after these lines, or has no LF at all.
+_CONVERTED: Final = re.compile(rb"^(?:diff --git |@@ -\d).*\r$|\A[^\n]*+\n?\Z", re.M)
 _ENCODED_BODY: Final = re.compile(rb"^Content-Transfer-Encoding: *(?:base64|quoted-printable)", re.M | re.I)
 
 
@@ -41,8 +44,20 @@ class Patch(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def content(self) -> bytes:
-        """The file as git can read it: without a byte-order mark or a mail's transfer encoding."""
-        if self.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        """The file as git can read it, without what an editor, a checkout or a mail program did to it."""
+        content = self._decoded
+        if self.was_converted:  # a CR within a line is content, unless it is the only line end that there is
+            content = re.sub(rb"\r?\r\n" if b"\n" in content[:-1] else rb"\r\n?", b"\n", content)
+        return content if content.endswith(b"\n") else content + b"\n"
+
+    @property
+    def was_converted(self) -> bool:
+        """Whether the file's own line ends were changed, as against its hunks being for a file with CRLF."""
+        return b"\r" in self.data and bool(_CONVERTED.search(self._decoded))
+
+    @property
+    def _decoded(self) -> bytes:
+        if wide_encoding(self.data):
             return decode_text(self.data).encode()
         data = self.data.removeprefix(codecs.BOM_UTF8)
         header, *rest = re.split(rb"\r?\n\r?\n", data, maxsplit=1)
@@ -67,9 +82,11 @@ class Patch(msgspec.Struct, frozen=True, kw_only=True):
         return content[start.start() :] if (start := _DIFF_START.search(content)) else b""
 
     @property
-    def has_crlf_headers(self) -> bool:
-        """Whether the whole file was converted, as against its hunks being for a file with CRLF."""
-        return bool(re.search(rb"^\+\+\+ .*\r\n@@ .*\r$", self.diff, re.M))
+    def sections(self) -> list[bytes]:
+        """The content, cut so that no part has the hunks of two files."""
+        content = self.content
+        cuts = [0, *(start.start() for start in _DIFF_START.finditer(content)), len(content)]
+        return [content[start:end] for start, end in pairwise(cuts)]
 
     def holding(self, data: bytes) -> "Patch":
         return msgspec.structs.replace(self, data=data)

@@ -8,7 +8,6 @@ from typing import Final
 import msgspec
 
 from drywarp.results.findings import Kind
-from drywarp.sources import stored
 from drywarp.sources.carry import Result
 from drywarp.sources.failure import SourceFailure
 from drywarp.sources.move import Move, create, keep
@@ -17,6 +16,7 @@ from drywarp.sources.pinned import PinnedSource
 from drywarp.sources.proposal import Proposal
 from drywarp.sources.stack import build_stack
 from drywarp.sources.tree import Content, OnEdits, Tree
+from drywarp.system import stored
 from drywarp.system.folders import remove_tree
 from drywarp.system.git import Settings
 from drywarp.system.text import some

@@ -37,6 +37,10 @@ class SyncedSource(msgspec.Struct, frozen=True, kw_only=True):
     outcome: Outcome = Outcome()
 
     @property
+    def has_edits(self) -> bool:
+        return self.identity != self.stack
+
+    @property
     def usable(self) -> bool:
         """Whether to build from the tree."""
         return self.outcome.status is Status.PASSED
@@ -169,7 +173,7 @@ def sync_tree(
 
         notes, current = [*notes, *check_out(source, tree, inputs, on_edits, saved=saved)], False
         edits = tree.edits()
-    outcome = merge([complete_lfs_files(source.name, tree), _unlisted_patches(source)])
+    outcome = merge([complete_lfs_files(source.name, tree), _patches_left_out(source)])
     if edits:
         identity = f"{identity}+{tree.digest_of_edits(edits)}"
     if edits and (edits.head or edits.changed):
@@ -187,12 +191,16 @@ def sync_tree(
     )
 
 
-def _unlisted_patches(source: PinnedSource) -> Outcome:
-    has_series = source.patch_path and (source.patch_path / SERIES).exists()
-    if not (has_series and (folder := source.folder()) and (names := folder.unlisted())):
+def _patches_left_out(source: PinnedSource) -> Outcome:
+    if not ((folder := source.folder()) and (names := folder.left_out())):
         return Outcome()
-    message = f"not applied, since {folder.path / SERIES} leaves them out: {some(names)}"
-    warning = SourceFailure(Kind.STALE_FILE, message, fix="list them, if only in a comment", about=SERIES)
+    if folder.series is None:
+        cause, fix = f"only *.patch counts in {folder.path}", f"rename them, or list the stack in {SERIES}"
+    else:
+        cause, fix = f"{folder.path / SERIES} leaves them out", "list them, if only in a comment"
+    warning = SourceFailure(
+        Kind.STALE_FILE, f"not applied, since {cause}: {some(names)}", fix=fix, about=SERIES
+    )
     return warning.outcome(source.name, Severity.WARNING)
 
 

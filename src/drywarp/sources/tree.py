@@ -18,8 +18,8 @@ from drywarp.sources.address import redact
 from drywarp.sources.failure import SourceFailure
 from drywarp.sources.inputs import digest_of, read_file, walk
 from drywarp.sources.objects import nul_list
-from drywarp.sources.stored import Stored, load, save
 from drywarp.system.git import Git, Settings, complaint
+from drywarp.system.stored import Stored, load, save
 from drywarp.system.text import some
 
 # The files that mark a git command as unfinished, and the command.

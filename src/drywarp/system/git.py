@@ -13,6 +13,7 @@ from typing import Final, Self
 import msgspec
 
 from drywarp.system.errors import DrywarpError, MissingToolError
+from drywarp.system.space import lacks_space
 
 # These outrank `git -C`, and are set inside every git hook.
 LOCATING_VARIABLES: Final = frozenset(
@@ -81,7 +82,7 @@ class Git(msgspec.Struct, frozen=True, kw_only=True):
         return self.using(self.settings, GIT_INDEX_FILE=str(index))
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        """Runs a command that may fail."""
+        """Runs a command that may fail. It raises if the machine is at fault, since that answers no question."""
         unattended = _is_unattended()
         # ssh asks on the controlling terminal, whatever standard input is, so it must have none.
         detached = unattended and arguments[0] in _ONLINE
@@ -106,7 +107,12 @@ class Git(msgspec.Struct, frozen=True, kw_only=True):
                 with suppress(ProcessLookupError):
                     (os.killpg if detached else os.kill)(process.pid, signal.SIGTERM)
                 raise
-        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+        done = subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+        # What a remote says may quote its URL, so the caller reports that.
+        is_ours = self.settings is not Settings.ALL and arguments[0] not in _ONLINE
+        if is_ours and (done.returncode < 0 or (done.returncode and lacks_space(os.fsdecode(stderr)))):
+            raise self.failure(done)
+        return done
 
     def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
         done = self.attempt(*arguments, stdin=stdin)

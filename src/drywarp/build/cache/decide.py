@@ -9,7 +9,7 @@ import msgspec
 
 from drywarp.build.cache.files import Files
 from drywarp.build.cache.inputs import Aspect, Inputs, stamp, step_name
-from drywarp.build.cache.record import Record, digest_of_files, load_files, output_stamp
+from drywarp.build.cache.record import Record, digest_of_files, load_files, output_stamps
 from drywarp.build.recipe import Recipe
 from drywarp.system.text import some
 
@@ -62,6 +62,8 @@ def decide(recipe: Recipe, inputs: Inputs, files: Files, last: Record | None, wi
         return Decision(Start.AFRESH, "--rebuild was given")
     if last is None:
         return Decision(Start.AFRESH, "it has not run before")
+    if last.short_of_space:
+        return Decision(Start.AFRESH, "its last run was short of disk space")
     changes = _changes(recipe, inputs, files, last)
     if wish.keep and last.finished and changes.aspects.keys() == {"sources"}:
         return Decision(
@@ -104,10 +106,12 @@ def _changes(recipe: Recipe, inputs: Inputs, files: Files, last: Record) -> _Cha
     if others := [path for path, then in last.other_files.items() if stamp(path) != then]:
         programs = any(os.access(path, os.X_OK) for path in others)
         found.setdefault(Aspect.TOOLCHAIN if programs else "files that it reads", []).extend(others)
-    out = recipe.folders.out
-    lost = [name for name, then in last.outputs.items() if output_stamp(f"{out}/{name}") != then]
-    if lost := lost or [os.path.relpath(each) for each in (recipe.folders.work, out) if not each.is_dir()]:
-        found["outputs"] = lost
+    folders = recipe.folders
+    touched = _differing(last.outputs, output_stamps(folders)) if last.finished else []
+    if touched := touched or [
+        os.path.relpath(each) for each in (folders.work, folders.out) if not each.is_dir()
+    ]:
+        found["outputs"] = touched
     return _Changes(
         aspects={aspect: list(dict.fromkeys(names)) for aspect, names in found.items()}, old_files=old_files
     )

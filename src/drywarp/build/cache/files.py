@@ -10,10 +10,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Final
 
-import msgspec
-
-from drywarp.build.cache import store
 from drywarp.manifest.records import STATE_FOLDER
+from drywarp.system import stored
 from drywarp.system.errors import MissingToolError
 from drywarp.system.git import Git, Settings
 
@@ -29,9 +27,9 @@ _HIDDEN_OR_FETCHED: Final = re.compile(r"(?:^|/)(?:\.[^/]*|node_modules)/")
 _CLOCK_GRAIN_NS: Final = 2_000_000_000  # within this, a file can change again and keep its times
 
 
-class _Stored(msgspec.Struct):
-    digests: dict[str, tuple[str, str]] = {}  # by path: the file's stamp, and its digest at that stamp
-    by_products: Files = {}
+class _Index(stored.Stored, frozen=True, kw_only=True):
+    digests: dict[str, tuple[str, str]]  # by path: the file's stamp, and its digest at that stamp
+    by_products: Files
 
 
 class FileIndex:
@@ -40,7 +38,7 @@ class FileIndex:
     def __init__(self, root: Path, left_out: Collection[Path]) -> None:
         self._root, self._path = root, root / STATE_FOLDER / "cache" / "files.json"
         self._left_out = {os.path.relpath(path, root) for path in left_out}
-        self._stored = store.load(self._path, _Stored) or _Stored()
+        self._stored = stored.load_cached(self._path, _Index) or _Index(digests={}, by_products={})
         self._seen: dict[str, tuple[str, str]] = {}
         self._before: dict[Path, Files] = {}
         self._ignored: set[str] = set()
@@ -68,8 +66,8 @@ class FileIndex:
                 # The user may have saved a source meanwhile, but hardly a new one that git ignores.
                 if made and (path in self._ignored or not SOURCE_NAME.fullmatch(path)):
                     by_products[path] = after
-        if (stored := _Stored(self._seen, by_products)) != self._stored and self._before:
-            store.save(self._path, stored)
+        if (index := _Index(digests=self._seen, by_products=by_products)) != self._stored and self._before:
+            stored.save(self._path, index)
 
     def _snapshot(self, folder: Path) -> Files:
         prefix = "" if folder == self._root else os.path.relpath(folder, self._root) + "/"

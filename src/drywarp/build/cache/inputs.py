@@ -12,8 +12,8 @@ from typing import Final
 import msgspec
 
 from drywarp.build import tools
+from drywarp.build.cache.digest import digest
 from drywarp.build.cache.named import words
-from drywarp.build.cache.store import digest
 from drywarp.build.environment import settings
 from drywarp.build.output.secrets import credential_names
 from drywarp.build.recipe import Recipe
@@ -67,6 +67,7 @@ def describe(recipe: Recipe, *, has_gpu: bool) -> Inputs:
     for step in (step for step in recipe.steps if step.cmake):
         for name, value in expand_all(recipe.options.for_step(step), settings(recipe, step)).items():
             options.setdefault(name, []).append(value)
+    emulates = any(step.launch or step.emulate for step in recipe.steps)
     return {
         Aspect.OPTIONS: {name: digest(values) for name, values in options.items()},
         Aspect.TOOLCHAIN: _toolchain(recipe, env),
@@ -79,7 +80,7 @@ def describe(recipe: Recipe, *, has_gpu: bool) -> Inputs:
             "warnings": str(recipe.deny_warnings),
             "artifacts": str(recipe.has_artifacts),
             "drywarp": own_version("build"),
-            **({"emulator": _emulator(recipe, env)} if any(step.launch for step in recipe.steps) else {}),
+            **({"emulator": _emulator(recipe, env)} if emulates else {}),
         },
         Aspect.STEPS: {step_name(number): describe_step(step) for number, step in enumerate(recipe.steps, 1)},
         Aspect.NAMED_TOOLS: programs_on_path((word for word in words(recipe, env) if "/" not in word), env),
@@ -88,7 +89,7 @@ def describe(recipe: Recipe, *, has_gpu: bool) -> Inputs:
 
 
 def _emulator(recipe: Recipe, env: Mapping[str, str]) -> str:
-    """What a `launch` step's verdict depends on beyond its files: drywarp, its disassembler and its assembler."""
+    """What an emulated step's verdict depends on beyond its files: drywarp, its disassembler and its assembler."""
     has_assembler = importlib.util.find_spec("ziglang") is not None
     return digest(own_version(), llvm_libraries(), env.get(OVERRIDE), has_assembler, dict(recipe.unchecked))
 

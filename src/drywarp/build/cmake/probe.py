@@ -14,6 +14,7 @@ from typing import Final
 import msgspec
 
 from drywarp.build.cmake.values import is_false
+from drywarp.system.space import cut_short
 
 CALLBACK: Final = "_drywarp_access"
 HOOK: Final = "CMAKE_PROJECT_INCLUDE_BEFORE"  # the one hook that comes before the toolchain file
@@ -130,6 +131,8 @@ class Probe:
         decode, current, watching = msgspec.json.Decoder(Statement).decode, Statement(), False
         with self._trace.open(encoding="utf-8", errors="replace") as trace:
             for line in trace:
+                if not line.endswith("}\n"):
+                    raise cut_short(self._trace)
                 statement = decode(line)
                 if statement.file == str(self._script):
                     current, watching = Statement(), True

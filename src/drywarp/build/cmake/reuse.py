@@ -3,21 +3,17 @@
 from pathlib import Path
 from typing import Final
 
-import msgspec
-
 from drywarp.build.cmake.tree import CACHE_NAME
 from drywarp.build.output.warnings import CompilerWarning
-from drywarp.system.files import write_atomically
+from drywarp.system import stored
 from drywarp.system.folders import remove_tree
 
 _NAME: Final = "drywarp-reuse.json"
-_VERSION: Final = 1
 
 WarningsByEdge = dict[str, set[CompilerWarning]]
 
 
-class _Note(msgspec.Struct, frozen=True):
-    version: int
+class _Note(stored.Stored, frozen=True, kw_only=True):
     entries: tuple[str, ...]  # what CMake and Ninja put at the top of the tree
     warnings: WarningsByEdge
 
@@ -25,12 +21,12 @@ class _Note(msgspec.Struct, frozen=True):
 def keep(tree: Path, warnings: WarningsByEdge) -> None:
     entries = (_NAME, *(path.name for path in tree.iterdir()))
     with_warnings = {edge: group for edge, group in warnings.items() if group}
-    write_atomically(tree / _NAME, msgspec.json.encode(_Note(_VERSION, entries, with_warnings)))
+    stored.save(tree / _NAME, _Note(entries=entries, warnings=with_warnings))
 
 
 def tidy(tree: Path) -> bool:
     """Removes what later steps added, and returns whether the tree can be built in again."""
-    if (note := _read(tree)) is None:
+    if (note := stored.load_cached(tree / _NAME, _Note)) is None:
         return False
     for path in tree.iterdir():
         if path.name not in note.entries:
@@ -40,15 +36,7 @@ def tidy(tree: Path) -> bool:
 
 def reopen(tree: Path) -> WarningsByEdge:
     """The warnings of what is already built. Until `keep`, the tree is not fit for reuse."""
-    note = _read(tree)
+    note = stored.load_cached(tree / _NAME, _Note)
     (tree / _NAME).unlink(missing_ok=True)
     (tree / CACHE_NAME).unlink(missing_ok=True)  # a second configure would read options differently
     return note.warnings if note else {}
-
-
-def _read(tree: Path) -> _Note | None:
-    try:
-        note = msgspec.json.decode((tree / _NAME).read_bytes(), type=_Note)
-    except (OSError, msgspec.DecodeError):
-        return None
-    return note if note.version == _VERSION else None

@@ -8,6 +8,7 @@ from types import TracebackType
 from typing import Final, Self
 
 from drywarp.build.output.secrets import Masker
+from drywarp.system.files import writing
 
 HEAD_BYTES: Final = 32 << 20  # the first error is near the start, or else near the end
 TAIL_BYTES: Final = 8 << 20
@@ -19,7 +20,7 @@ Reader = Callable[[str], None]  # takes one or more whole lines, with no colour
 
 class Log:
     def __init__(self, path: Path, masker: Masker, readers: Sequence[Reader]) -> None:
-        self._file = path.open("wb")
+        self._path, self._file = path, path.open("wb")
         self._masker = masker
         self._readers = readers
         self._unfinished = b""
@@ -32,7 +33,7 @@ class Log:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        with self._file:
+        with writing(self._path), self._file:
             self._take(self._masker.data(self._unfinished))
             if self._left_out:
                 self._file.write(f"[drywarp left out {self._left_out:,} bytes here]\n".encode())
@@ -61,8 +62,9 @@ class Log:
     def _store(self, lines: bytes) -> None:
         if self._size < HEAD_BYTES:
             self._size += len(lines)
-            self._file.write(lines)
-            self._file.flush()  # for `tail -f`
+            with writing(self._path):
+                self._file.write(lines)
+                self._file.flush()  # for `tail -f`
             return
         self._tail.append(lines)
         self._tail_size += len(lines)

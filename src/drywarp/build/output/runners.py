@@ -16,15 +16,6 @@ _NO_GPU: Final = re.compile(
 _NEXT_TEST: Final = re.compile(r"_+ (?!_ ).* _+$|\[ RUN +\] | *\d+/\d+ +Test +#|(?:ERROR|FAIL): \w+ \(")
 _SUMMARY: Final = re.compile(r"=+ short test summary info")
 _OF_A_COMPILER: Final = re.compile(r"\S+:\d+:\d+: |\S+\(\d+\): (?:error|warning)| *\d+ \| ")
-_LAUNCHER: Final = (
-    r"(?:\w+=\S*|(?:timeout|env|time|nice|xvfb-run|exec|if|then|do|else|!|(?:uv|poetry) run)(?: +[-\d]\S*)*)"
-)
-# A runner as the command itself, and not asked merely to list tests or to say its version.
-_RUNNER_COMMAND: Final = re.compile(
-    rf"(?:^|[;&|(])\s*(?:{_LAUNCHER}\s+)*(?:\S*/)?(?:python[\d.]* (?:-\w+ )*-m )?(ctest|pytest)(?=\s|$)"
-    r"(?![^;&|\n]*\s(?:-N|--show-only|--version|--help|--co|--collect-only|--print-labels)\b)",
-    re.MULTILINE,
-)
 _LINES: Final = {
     "ctest start": r"Test project (/.*)",
     "ctest none": r"No tests were found!!!|No test configuration file found!",
@@ -58,10 +49,6 @@ class TestRun(msgspec.Struct, kw_only=True):
     def skip(self, name: str) -> None:
         if name not in self.skipped_names and len(self.skipped_names) < _NAMES_KEPT:
             self.skipped_names.append(name)
-
-
-def runners_in(command: str) -> set[str]:
-    return set(_RUNNER_COMMAND.findall(command))
 
 
 class TestReader:
