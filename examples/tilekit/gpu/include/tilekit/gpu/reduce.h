@@ -1,4 +1,5 @@
-// Reductions, and the operators that are built on one. None uses atomics, so each gives the same bits every time.
+// Reductions, and the operators that are built on one. None uses atomics, so each gives the same bits every
+// time.
 #pragma once
 
 #include "tilekit/gpu/types.h"

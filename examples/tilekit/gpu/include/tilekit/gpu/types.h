@@ -13,7 +13,8 @@ struct Half {
   uint16_t bits;
 };
 
-// The largest number of columns, and the largest stride, of a matrix. It keeps the kernels' indices in 32 bits.
+// The largest number of columns, and the largest stride, of a matrix. It keeps the kernels' indices in 32
+// bits.
 inline constexpr int64_t kMaxColumns = 1'000'000'000;
 
 // A view of a row-major matrix in device memory. It needs only the alignment of a T, and may be empty.
