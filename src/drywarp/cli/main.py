@@ -3,15 +3,16 @@
 import gc
 import importlib
 import os
-import signal
 import sys
+from contextlib import suppress
 from itertools import takewhile
 from typing import TYPE_CHECKING, Final, NoReturn
 
 import click
 
 from drywarp.cli.verbosity import add_verbosity
-from drywarp.system.errors import DrywarpError, did_you_mean
+from drywarp.system.errors import DrywarpError, MissingToolError, did_you_mean
+from drywarp.system.interrupts import INTERRUPTED, interruptible
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -47,7 +48,6 @@ SECTIONS: Final = {
 }
 COMMANDS: Final = {name: text for commands in SECTIONS.values() for name, text in commands.items()}
 _USING_CACHES: Final = ("check", "package", "source", "scan", "run", "launch", "doctor")
-_INTERRUPTED: Final = 128 + signal.SIGINT
 
 
 class _LazyGroup(click.Group):
@@ -105,10 +105,27 @@ add_verbosity(drywarp)
 
 
 def main() -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job cleans up as Ctrl-C does
     gc.set_threshold(100_000)  # the default spends a tenth of a large scan on collections that free nothing
     try:
-        code = drywarp.main(prog_name="drywarp", standalone_mode=False)
+        with interruptible():
+            code = _dispatch()
+    except (KeyboardInterrupt, click.Abort):
+        with suppress(OSError):
+            click.echo("interrupted", err=True)
+        code = INTERRUPTED
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # on a full disk, Python would try again as it exits, and print a traceback
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            code = code or DrywarpError.exit_code
+    gc.freeze()  # nor need the exit walk all of Numba's objects
+    sys.exit(code)
+
+
+def _dispatch() -> int:
+    try:
+        code: int = drywarp.main(prog_name="drywarp", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         code = error.exit_code
@@ -121,11 +138,9 @@ def main() -> NoReturn:
         place = f"{error.filename}: " if error.filename else ""
         hint = "check the path, its permissions and the free space"
         code = _show(DrywarpError(f"{place}{error.strerror or error}", hint=hint))
-    except click.Abort:
-        click.echo("interrupted", err=True)
-        code = _INTERRUPTED
-    gc.freeze()  # nor need the exit walk all of Numba's objects
-    sys.exit(code)
+    except MemoryError:
+        code = _show(MissingToolError("there is not enough memory", hint="free some, or raise `ulimit -v`"))
+    return code
 
 
 def _show(error: DrywarpError) -> int:
@@ -134,5 +149,6 @@ def _show(error: DrywarpError) -> int:
     own_arguments = takewhile(
         lambda word: word != "--", sys.argv[1:]
     )  # the rest are those of `run`'s program
-    show_error(error, as_json="--json" in own_arguments)
+    with suppress(OSError):  # the error may be that the output cannot be written
+        show_error(error, as_json="--json" in own_arguments)
     return error.exit_code

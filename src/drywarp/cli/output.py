@@ -172,10 +172,12 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
 
 
 def show_error(error: DrywarpError, *, as_json: bool) -> None:
-    if as_json:
-        status = Status.INCOMPLETE if error.exit_code == EXIT_CODES[Status.INCOMPLETE] else Status.ERROR
-        click.echo(error_json(status, str(error), error.hint), nl=False)
-    _print(error_lines(str(error), error.hint), err=True)
+    try:
+        if as_json:
+            status = Status.INCOMPLETE if error.exit_code == EXIT_CODES[Status.INCOMPLETE] else Status.ERROR
+            click.echo(error_json(status, str(error), error.hint), nl=False)
+    finally:  # one of the two streams may be on a full disk
+        _print(error_lines(str(error), error.hint), err=True)
 
 
 def wants_plain_text() -> bool:

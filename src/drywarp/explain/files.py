@@ -3,29 +3,35 @@
 import codecs
 import gzip
 import io
+import os
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path, PurePosixPath
-from typing import IO, Final, NamedTuple
+from typing import Final, NamedTuple
 
+from drywarp.system import zips
 from drywarp.system.errors import DrywarpError
+from drywarp.system.expansion import Allowance, ExpansionError
+from drywarp.system.files import wide_encoding
 
 CHUNK: Final = 512 * 1024
 MOST_UNPACKED: Final = 4 * 1024**3  # from one gzip or zip file; a plain log has no limit
 
 _GZIP: Final = b"\x1f\x8b"
-_ZIP: Final = (b"PK\x03\x04", b"PK\x05\x06")
-_NOT_TEXT: Final = (*_ZIP, _GZIP, b"\x7fELF", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd", b"BZh91AY", b"7z\xbc\xaf")
-_TOO_LARGE: Final = f"it unpacks to more than {MOST_UNPACKED >> 30} GiB"
-# zipfile raises the last three for a password, an unknown method and a garbled name.
-_DAMAGE: Final = (
-    *(EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile),
-    *(RuntimeError, NotImplementedError, UnicodeError),
+_NOT_TEXT: Final = (
+    *zips.MAGICS,
+    _GZIP,
+    b"\x7fELF",
+    b"\xfd7zXZ\0",
+    b"\x28\xb5\x2f\xfd",
+    b"BZh91AY",
+    b"7z\xbc\xaf",
 )
+_TOO_LARGE: Final = f"it unpacks to more than {MOST_UNPACKED >> 30} GiB"
+_DAMAGE: Final = (*zips.ERRORS, gzip.BadGzipFile, ExpansionError)
 
 
 class UnreadableLogError(DrywarpError):
@@ -42,19 +48,22 @@ class Log(NamedTuple):
 def jobs_in(path: Path) -> Iterator[list[Log]]:
     """The logs of each job: one, or one for each step. Read them before asking for the next job."""
     with _reading(path), path.open("rb") as file:
-        if not file.peek(4).startswith(_ZIP):
-            yield [Log(path, _plain_chunks(path, file))]
+        allowance = Allowance(os.fstat(file.fileno()).st_size)
+        if not file.peek(4).startswith(zips.MAGICS):
+            yield [Log(path, _plain_chunks(path, file, allowance))]
             return
         with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED:
                 raise _unreadable(path, _TOO_LARGE)
+            for member in archive.infolist():
+                allowance.spend(member.file_size)
             jobs = _members_by_job(archive.namelist())
             if not jobs:
                 raise _unreadable(path, "the archive is empty")
             for names in jobs:
                 paths = [Path(f"{path}/{name}") for name in names]
                 yield [
-                    Log(shown, _member_chunks(shown, archive, name))
+                    Log(shown, _member_chunks(shown, archive, name, allowance))
                     for shown, name in zip(paths, names, strict=True)
                 ]
 
@@ -82,40 +91,34 @@ def _natural_order(name: str) -> list[str]:
     return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
-def _member_chunks(path: Path, archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
-    with _reading(path), archive.open(name) as member:
-        assert isinstance(member, zipfile.ZipExtFile)
-        yield from _plain_chunks(path, member)
+def _member_chunks(path: Path, archive: zipfile.ZipFile, name: str, allowance: Allowance) -> Iterator[bytes]:
+    with _reading(path), zips.open_member(archive, archive.getinfo(name)) as member:
+        yield from _plain_chunks(path, member, allowance)
 
 
-def _plain_chunks(path: Path, file: io.BufferedReader | zipfile.ZipExtFile) -> Iterator[bytes]:
+def _plain_chunks(path: Path, file: io.BufferedReader, allowance: Allowance) -> Iterator[bytes]:
     with _reading(path):
         if file.peek(2).startswith(_GZIP):
-            chunks = _limited(path, gzip.GzipFile(fileobj=file))
+            chunks = _limited(path, gzip.GzipFile(fileobj=file), allowance)
         else:
             chunks = iter(lambda: file.read(CHUNK), b"")
         first = next(chunks, b"")
         if first.startswith(_NOT_TEXT) or first[257:262] == b"ustar":
             raise _unreadable(path, "it is not text")
         chunks = chain([first], chunks)
-        if encoding := _wide_encoding(first):
+        if encoding := wide_encoding(first):
             chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))
+        if b"\n" not in first and b"\r" in first:  # elsewhere, a CR redraws a line
+            chunks = (chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") for chunk in chunks)
         yield from chunks
 
 
-def _limited(path: Path, file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+def _limited(path: Path, file: gzip.GzipFile, allowance: Allowance) -> Iterator[bytes]:
     while chunk := file.read(CHUNK):
+        allowance.spend(len(chunk))
         if file.tell() > MOST_UNPACKED:
             raise _unreadable(path, _TOO_LARGE)
         yield chunk
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if re.match(rb"([^\0]\0){4}", head):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"(\0[^\0]){4}", head) else None
 
 
 @contextmanager

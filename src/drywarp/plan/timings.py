@@ -11,7 +11,8 @@ import msgspec
 from drywarp.manifest.records import TIMINGS_NAME, Manifest
 from drywarp.plan.jobs import Role, Unit
 from drywarp.system.errors import DrywarpError
-from drywarp.system.files import read_text, write_atomically
+from drywarp.system.files import write_atomically
+from drywarp.system.stored import read_json
 
 FORMAT_VERSION: Final = 1
 _GUESSES: Final = {False: 600.0, True: 120.0}  # seconds for a build and for a check, with nothing to go by
@@ -24,10 +25,6 @@ class Timing(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forb
 
 
 Timings = Mapping[str, Timing]  # by the unit's name in reports, such as "blas on gfx942"
-
-
-class _Header(msgspec.Struct):
-    version: int
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -44,17 +41,12 @@ class Duration(NamedTuple):
 def read_timings(path: Path) -> Timings:
     if not path.exists():
         return {}
-    text = read_text(path)
     try:
-        if (version := msgspec.json.decode(text, type=_Header).version) > FORMAT_VERSION:
-            message = (
-                f"{path.name} has format version {version}, and this drywarp reads up to {FORMAT_VERSION}"
-            )
-            raise DrywarpError(message, hint="upgrade drywarp")
-        return msgspec.json.decode(text, type=_File).seconds
-    except (msgspec.DecodeError, RecursionError) as error:
+        file = read_json(path, _File, FORMAT_VERSION)
+    except ValueError as error:
         hint = "mend it, or delete it and run `drywarp check`"
         raise DrywarpError(f"{path.name} holds no timings: {error}", hint=hint) from error
+    return file.seconds if file else {}
 
 
 def write_timings(path: Path, timings: Timings) -> None:

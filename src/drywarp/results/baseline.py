@@ -8,7 +8,8 @@ import msgspec
 from drywarp.results.findings import Finding, Kind, Severity
 from drywarp.results.outcome import Outcome, Scope
 from drywarp.system.errors import DrywarpError
-from drywarp.system.files import read_text, write_atomically
+from drywarp.system.files import write_atomically
+from drywarp.system.stored import read_json
 from drywarp.system.text import printable
 
 BASELINE_NAME: Final = "drywarp.baseline.json"
@@ -33,26 +34,15 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         return no_more_frequent and finding.severity.rank >= self.severity.rank
 
 
-class _Header(msgspec.Struct):
-    version: int
-
-
 class Baseline(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     version: int = FORMAT_VERSION
     findings: tuple[Entry, ...] = ()
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        text = read_text(path)
         try:
-            version = msgspec.json.decode(text, type=_Header).version
-            if version > FORMAT_VERSION:
-                raise DrywarpError(
-                    f"{path} has format version {version}, and this drywarp reads up to {FORMAT_VERSION}",
-                    hint="upgrade drywarp",
-                )
-            return msgspec.json.decode(text, type=cls)
-        except (msgspec.DecodeError, RecursionError) as error:
+            return read_json(path, cls, FORMAT_VERSION) or cls()
+        except ValueError as error:
             raise DrywarpError(
                 f"{path} is not a baseline: {error}",
                 hint="mend the file, or delete it and run again with --write-baseline",

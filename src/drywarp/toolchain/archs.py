@@ -69,9 +69,9 @@ class Arch(msgspec.Struct, frozen=True, order=True):
         return len({setting[:-1] for setting in settings}) == len(settings)
 
 
-def parse_arch(text: str) -> Arch:
+def parse_arch(text: str | int) -> Arch:
     """Takes what compilers and CMake take: gfx942:xnack-, sm_90a, compute_90, 90, 9.0, 90-real."""
-    spelling = text.strip().lower()
+    spelling = str(text).strip().lower()
     if amd := _AMD.fullmatch(spelling):
         return Arch(amd[1], tuple(sorted(amd[2].split(":")[1:])))
     if nvidia := _NVIDIA.fullmatch(spelling):
