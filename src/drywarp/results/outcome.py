@@ -1,8 +1,11 @@
 """The one record that every stage returns, and the one place that turns it into a status."""
 
+import hashlib
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import reduce
 from itertools import chain
+from operator import or_
 from typing import Final, NamedTuple
 
 import msgspec
@@ -30,7 +33,30 @@ class KernelRuns(msgspec.Struct, frozen=True, kw_only=True):
     launches: int = 1
     executed: int  # instructions, counted once for each wave
     instructions: int  # in the kernel and the functions that it calls
-    reached: int  # how many of those ran, in the launch that ran most
+    reached: int  # how many of those ran, in any launch
+    digest: str = ""  # of its code, which tells apart kernels of one name
+    reached_mask: str = "0"  # in hexadecimal: bit n is set if the nth of those instructions ran
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return self.artifact, self.arch, self.kernel, self.digest
+
+    def plus(self, other: "KernelRuns") -> "KernelRuns":
+        """Launches that called other functions through pointers number their instructions differently."""
+        widest = max(self, other, key=lambda each: each.reached)
+        alike = (each for each in (self, other) if each.instructions == widest.instructions)
+        mask = reduce(or_, (int(each.reached_mask, 16) for each in alike))
+        return msgspec.structs.replace(
+            widest,
+            launches=self.launches + other.launches,
+            executed=self.executed + other.executed,
+            reached=max(widest.reached, mask.bit_count()),
+            reached_mask=f"{mask:x}",
+        )
+
+
+def digest_of(instructions: Iterable[str]) -> str:
+    return hashlib.blake2b("\n".join(instructions).encode(), digest_size=8).hexdigest()
 
 
 class Coverage(msgspec.Struct, frozen=True, kw_only=True):
@@ -94,15 +120,10 @@ def merge(outcomes: Iterable[Outcome]) -> Outcome:
 
 
 def _by_kernel(runs: Iterable[KernelRuns]) -> tuple[KernelRuns, ...]:
-    merged: dict[tuple[str, str, str], KernelRuns] = {}
+    merged: dict[tuple[str, ...], KernelRuns] = {}
     for new in runs:
-        key = (new.artifact, new.arch, new.kernel)
-        old = merged.get(key, msgspec.structs.replace(new, launches=0, executed=0))
-        merged[key] = msgspec.structs.replace(
-            max(old, new, key=lambda each: each.reached),
-            launches=old.launches + new.launches,
-            executed=old.executed + new.executed,
-        )
+        old = merged.get(new.identity)
+        merged[new.identity] = old.plus(new) if old else new
     return tuple(merged.values())
 
 

@@ -28,8 +28,8 @@ class Tally:
             self._findings[nth] = _sum(old, new) if old else new
             keys.append((nth, new.severity))
         for runs in outcome.coverage.runs:
-            earlier = self._runs.get(kernel := (runs.artifact, runs.arch, runs.kernel))
-            self._runs[kernel] = _sum_runs(earlier, runs) if earlier else runs
+            earlier = self._runs.get(kernel := runs.identity)
+            self._runs[kernel] = earlier.plus(runs) if earlier else runs
             keys.append(kernel)
         for label in ("unchecked", "excused", "assumed"):
             for reason in getattr(outcome.coverage, label):
@@ -75,8 +75,3 @@ def _sum(old: Finding, new: Finding) -> Finding:
         for each in shown.details
     )
     return replace(shown, count=count, details=tuple(details))
-
-
-def _sum_runs(old: KernelRuns, new: KernelRuns) -> KernelRuns:
-    widest = old if old.reached >= new.reached else new
-    return replace(widest, launches=old.launches + new.launches, executed=old.executed + new.executed)

@@ -96,6 +96,7 @@ class _Task:
         self.grid = (x, y, z)
         self._kernels, self._kernel, self._start, self._code = kernels, kernel, start, kernels[kernel]
         self._program, self._hostcall = Program(), hostcall
+        self.digest = self._code.digest
 
     @property
     def marks(self) -> bytes:

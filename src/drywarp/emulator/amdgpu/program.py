@@ -22,6 +22,7 @@ from drywarp.isa.effects import Flow
 from drywarp.isa.listing import Listed, listing
 from drywarp.isa.registers import FIRST_AGPR, FIRST_VGPR, register_name
 from drywarp.results.findings import Site
+from drywarp.results.outcome import digest_of
 
 _PAST_END: Final = Decoded("(past the end of the code)", Lowered("branch", fields={"is_past_end": 1}))
 _RELATIVE: Final = (Flow.BRANCH, Flow.CONDITIONAL, Flow.CALL)
@@ -100,6 +101,7 @@ class KernelCode:
             if (function := waiting.pop()) not in listings:
                 listings[function] = source.listing(function)
                 waiting += self._callees(listings[function])
+        self.digest = digest_of(each.text for each in listings[kernel])
         self._functions = tuple(sorted(listings, key=lambda function: function.address))
 
         keeps_half = "sramecc-" in source.arch.features

@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+import numpy as np
+
 from drywarp.emulator.driver.attempt import Result
 from drywarp.emulator.driver.findings import findings_of, where
 from drywarp.emulator.driver.task import Task
@@ -29,15 +31,18 @@ def launch_outcome(task: Task, memory: Memory, options: Options) -> Outcome:
             f"{subject} has more than {state.MOST_GROUPS:,} workgroups, which the emulator cannot number"
         )
     verdict = run_launch(task, memory, options)
-    result, runnable = verdict.result, task.runnable
+    result = verdict.result
+    has_run = result.counts[task.runnable] > 0
     options.print(result.output)
     runs = KernelRuns(
         artifact=task.artifact,
         arch=task.arch,
         kernel=task.kernel,
         executed=int(result.counts.sum()),
-        instructions=int(runnable.sum()),
-        reached=int((runnable & (result.counts > 0)).sum()),
+        instructions=len(has_run),
+        reached=int(has_run.sum()),
+        digest=task.digest,
+        reached_mask=np.packbits(has_run, bitorder="little")[::-1].tobytes().hex() or "0",
     )
     reason = _unfinished(task, result, options)
     coverage = Coverage(

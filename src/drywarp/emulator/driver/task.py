@@ -26,6 +26,7 @@ class Task(Protocol):
     artifact: str
     arch: str
     kernel: str
+    digest: str  # of the kernel's instructions
     grid: Extent  # in workgroups
     wordings: Mapping[Cause, Wording]
     shared_name: str  # what the architecture calls shared memory

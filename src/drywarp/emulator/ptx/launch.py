@@ -46,6 +46,7 @@ class PtxLaunch:
         reach = code.reach
         self.artifact, self.arch, self.kernel, self.grid = artifact, device.name, reach.kernel.name, grid
         self.marks, self.has_loops, self.runnable = code.marks, code.has_loops, code.runnable
+        self.digest = code.digest
         self._code, self._chip, self._geometry, self._memory = code, device.chip, geometry, memory
         own_start = reach.dynamic_start - reach.specials.reserved_shared
         self._shared = own_start + geometry.shared if geometry.shared else reach.static_shared

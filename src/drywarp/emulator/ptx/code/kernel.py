@@ -17,6 +17,7 @@ from drywarp.emulator.ptx.spaces import FRAME
 from drywarp.emulator.ptx.syntax.tree import Function, PtxError, Statement, Variable
 from drywarp.isa.instruction import UnknownInstructionError
 from drywarp.results.findings import Site
+from drywarp.results.outcome import digest_of
 
 
 class KernelCode:
@@ -34,6 +35,7 @@ class KernelCode:
             for step in self.steps
         )
         self.runnable = np.array([bool(step.statement.text) for step in self.steps])
+        self.digest = digest_of(step.statement.text for step in self.steps)
         pairs = [(linker.function_addresses[each], self.entries[each]) for each in reach.pointed_to]
         self.functions = np.array(pairs, np.int64)
 
