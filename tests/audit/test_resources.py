@@ -83,6 +83,12 @@ def test_amd_figures_are_clangs(arch, tmp_path):
     assert [bool(row.spills) for row in rows] == [False, False, False, True]
 
 
+def test_shared_memory_is_blamed_for_the_registers_that_the_compiler_allocates_because_of_it(tmp_path):
+    path, _ = compiled(tmp_path / "k.co", {name: SHAPES[name] for name in ("small", "wide", "tiled")})
+    causes = [row.occupancy.limited_by for row in audit([path], Wanted()).kernels]
+    assert causes == [None, "registers", "shared"]
+
+
 def test_a_hand_written_kernel_is_judged_by_its_descriptor(tmp_path):
     metadata = """.amdgpu_metadata
 amdhsa.version: [1, 2]

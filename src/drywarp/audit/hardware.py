@@ -114,7 +114,8 @@ def occupancy(kernel: Resources, hardware: Hardware) -> Occupancy | None:
         taken = _round_up(kernel.shared + hardware.shared_reserved, hardware.shared_granule)
         workgroups = hardware.shared_pool // taken
         limits["shared"] = _divide_up(workgroups * _workgroup_waves(kernel), _SIMDS)
-    limited_by = min(limits, key=limits.__getitem__)
+    # On a tie shared memory is the cause: LLVM allocates all the registers that its limit leaves unused.
+    limited_by = min(limits, key=lambda cause: (limits[cause], cause is not None, cause != "shared"))
     return Occupancy(waves=limits[limited_by], most=hardware.waves, limited_by=limited_by)
 
 
