@@ -41,8 +41,8 @@ if(TILEKIT_X86_PATHS)
   set(avx512 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   tilekit_add_isa(avx2 32 FLAGS -mavx2 -mfma)
   tilekit_add_isa(avx512 64 FLAGS ${avx512})
-  #tilekit_add_isa(avx512_vnni 64 FLAGS ${avx512} -mavx512vnni DEFINITIONS TILEKIT_HAS_VNNI)
-  #tilekit_add_isa(avx512_bf16 64 FLAGS ${avx512} -mavx512bf16 DEFINITIONS TILEKIT_HAS_BF16)
+  tilekit_add_isa(avx512_vnni 64 FLAGS ${avx512} -mavx512vnni DEFINITIONS TILEKIT_HAS_VNNI)
+  tilekit_add_isa(avx512_bf16 64 FLAGS ${avx512} -mavx512bf16 DEFINITIONS TILEKIT_HAS_BF16)
 endif()
 
 # tilekit_add_kernels(<source>... [ISAS <isa>...]), by default for portable, avx2 and avx512.

@@ -20,7 +20,22 @@ target_sources(tilekit_cpu PRIVATE
   src/core/thread_count.cpp
   src/core/thread_pool.cpp)
 
-tilekit_add_kernels(src/matmul/convert_kernels.cpp)
+target_sources(tilekit_cpu PRIVATE
+  src/matmul/arguments.cpp
+  src/matmul/matmul.cpp
+  src/matmul/matrix.cpp
+  src/matmul/partition.cpp
+  src/matmul/reorder.cpp)
+tilekit_add_kernels(src/matmul/convert_kernels.cpp src/matmul/kernels/formats.cpp)
+tilekit_add_kernels(src/matmul/kernels/format_vnni.cpp ISAS avx512_vnni)
+tilekit_add_kernels(src/matmul/kernels/format_bf16.cpp ISAS avx512_bf16)
+
+target_compile_definitions(tilekit_cpu PRIVATE TILEKIT_ONEDNN=$<BOOL:${TILEKIT_ONEDNN}>)
+if(TILEKIT_ONEDNN)
+  find_package(dnnl 3 CONFIG REQUIRED)
+  target_sources(tilekit_cpu PRIVATE src/matmul/onednn.cpp)
+  target_link_libraries(tilekit_cpu PRIVATE DNNL::dnnl)
+endif()
 
 if(NOT SKBUILD)  # a wheel holds the Python module alone
   set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/tilekit)

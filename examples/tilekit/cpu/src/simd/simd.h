@@ -32,6 +32,16 @@ inline constexpr float kRounder = 0x1.8p23f;
 inline Floats broadcast(float value) { return value - Floats{}; }  // adding zero would lose the sign of -0
 inline Words broadcast_word(std::uint32_t word) { return word + Words{}; }
 
+// Makes the compiler put a value in a register at this point. It would otherwise load an operand again
+// for each use, or regroup a chain of integer additions until they spill.
+template <class V>
+inline V in_register(V value) {
+#if defined(__x86_64__) && !TILEKIT_SIMDE
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
 // 0, 1, 2, ...
 inline Ints lane_numbers() {
   return []<int... kLane>(std::integer_sequence<int, kLane...>) {
