@@ -15,6 +15,7 @@ target_link_libraries(tilekit_cpu PRIVATE Threads::Threads $<BUILD_INTERFACE:til
 target_sources(tilekit_cpu PRIVATE
   src/core/checks.cpp
   src/core/isa.cpp
+  src/core/memory.cpp
   src/core/scratch.cpp
   src/core/sizes.cpp
   src/core/thread_count.cpp

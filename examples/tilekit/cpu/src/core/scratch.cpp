@@ -1,7 +1,6 @@
 #include "core/scratch.h"
 
-#include <new>
-
+#include "core/memory.h"
 #include "core/sizes.h"
 
 namespace tilekit {
@@ -14,15 +13,10 @@ constexpr size_t kArenaBytes = 0;
 constexpr size_t kArenaBytes = 8 << 20;  // only the pages that get used take up memory
 #endif
 
-void* allocate(size_t bytes) { return ::operator new(bytes, std::align_val_t{kCacheLine}); }
-void release(void* data) { ::operator delete(data, std::align_val_t{kCacheLine}); }
-
 // Scopes end in the reverse of the order in which they began, so this is a stack.
 struct Arena {
-  std::byte* base = nullptr;
+  std::unique_ptr<void, Free> base;
   size_t used = 0;
-
-  ~Arena() { release(base); }
 };
 
 thread_local Arena arena;
@@ -32,18 +26,18 @@ thread_local Arena arena;
 Scratch::Scratch(size_t bytes) {
   Arena& mine = arena;
   if (bytes == 0 || bytes > kArenaBytes - mine.used) {
-    data_ = allocate(bytes);
+    data_ = allocate(bytes).release();
     return;
   }
-  if (!mine.base) mine.base = static_cast<std::byte*>(allocate(kArenaBytes));
-  data_ = mine.base + mine.used;
+  if (!mine.base) mine.base = allocate(kArenaBytes);
+  data_ = static_cast<std::byte*>(mine.base.get()) + mine.used;
   borrowed_ = round_up(bytes, kCacheLine);
   mine.used += borrowed_;
 }
 
 Scratch::~Scratch() {
   if (borrowed_ == 0) {
-    release(data_);
+    Free()(data_);
   } else {
     arena.used -= borrowed_;
   }

@@ -1,9 +1,8 @@
 #include "matmul/matrix.h"
 
 #include <algorithm>
-#include <cstring>
-#include <new>
 
+#include "core/memory.h"
 #include "matmul/convert_kernels.h"
 #include "tilekit/threads.h"
 
@@ -18,7 +17,7 @@ void for_each_row(const Matrix& matrix, const auto& body) {
 }
 
 Matrix blank(DType type, size_t rows, size_t columns) {
-  auto storage = allocate(rows * columns * size_of(type));
+  std::shared_ptr<void> storage = allocate(rows * columns * size_of(type));
   return {{storage.get(), type}, rows, columns, columns, std::move(storage)};
 }
 
@@ -43,11 +42,6 @@ void transpose(const Matrix& matrix, void* result) {
 }
 
 }  // namespace
-
-std::shared_ptr<void> allocate(size_t bytes) {
-  constexpr std::align_val_t kAlignment{kCacheLine};
-  return {::operator new(bytes, kAlignment), [](void* data) { ::operator delete(data, kAlignment); }};
-}
 
 Matrix transposed(const Matrix& matrix) {
   const DType type = matrix.elements.type;

@@ -26,9 +26,6 @@ inline constexpr size_t kCopyGrain = 1 << 15;
 
 constexpr bool is_floating(DType type) { return type == DType::f32 || type == DType::bf16; }
 
-// Aligned to a cache line.
-std::shared_ptr<void> allocate(size_t bytes);
-
 Matrix transposed(const Matrix& matrix);
 
 // From float or bf16. Converting to int8 quantises each row.

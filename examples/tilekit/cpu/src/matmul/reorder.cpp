@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/checks.h"
+#include "core/memory.h"
 #include "matmul/convert_kernels.h"
 #include "matmul/gemm.h"
 #include "matmul/matrix.h"
