@@ -10,9 +10,12 @@ from typing import Final
 
 from drywarp.build.backends import architecture_variables
 from drywarp.build.recipe import Recipe
+from drywarp.build.tools import GPU_RUNTIMES, runtime_folders
 from drywarp.build.variables import expand
+from drywarp.manifest.records import Backend
 from drywarp.manifest.steps import Step
 from drywarp.system.caches import spare_variables
+from drywarp.toolchain.cuda import link_folders
 
 PYTHON_ENVIRONMENT: Final = "env"  # the folder, among a component's outputs, that its wheels are installed in
 _SHARED_LIBRARY: Final = re.compile(r"lib.*\.so(\.\d+)*")
@@ -22,13 +25,17 @@ _OF_AN_OUTER_RUN: Final = ("DRYWARP_OUT_", "DRYWARP_SOURCE_")
 def settings(recipe: Recipe, step: Step | None = None, *, jobs: int = 1) -> dict[str, str]:
     """drywarp's own environment, then its variables, then the manifest's `env` tables."""
     env = {name: value for name, value in os.environ.items() if not name.startswith(_OF_AN_OUTER_RUN)}
-    env["PATH"] = _joined([env.get("PATH", os.defpath), *_own_programs()])
+    env["PATH"] = search_path()
     env |= {**recipe.variables, "DRYWARP_JOBS": str(jobs), "DRYWARP_PYTHON": sys.executable}
     env |= architecture_variables(recipe.backend, recipe.archs) | spare_variables()
     for table in (*recipe.env, *([step.env] if step else [])):
         for name, value in table.items():
             env[name] = expand(value, env)
     return env
+
+
+def search_path() -> str:
+    return _joined([os.environ.get("PATH", os.defpath), *_own_programs()])
 
 
 def step_environment(recipe: Recipe, step: Step, *, jobs: int) -> dict[str, str]:
@@ -48,6 +55,12 @@ def step_environment(recipe: Recipe, step: Step, *, jobs: int) -> dict[str, str]
     if recipe.deny_warnings:
         env["MAKEFLAGS"] = "k"  # past a -Werror failure, to show every warning in one run
     return env
+
+
+def link_with_cuda(recipe: Recipe, env: dict[str, str]) -> None:
+    if recipe.backend is Backend.CUDA:
+        runtimes = runtime_folders(recipe, env, GPU_RUNTIMES[recipe.backend])
+        append(env, "LIBRARY_PATH", link_folders(runtimes, recipe.folders.cache / "cuda"))
 
 
 def library_folders(recipe: Recipe) -> list[Path]:

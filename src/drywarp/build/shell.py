@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from drywarp.build.environment import append
+from drywarp.build.environment import append, link_with_cuda
 from drywarp.build.failures import Command
 from drywarp.build.output.runners import TestRun, discount_hollow_tests
 from drywarp.build.running import RunningStep, StepStoppedError
@@ -25,6 +25,7 @@ def attempt_script(
     recipe = running.recipe
     runtimes = (*GPU_RUNTIMES[recipe.backend], *HOST_RUNTIMES)
     append(running.env, "LD_LIBRARY_PATH", runtime_folders(recipe, running.env, runtimes))
+    link_with_cuda(recipe, running.env)
     running.set_defaults({"CTEST_OUTPUT_ON_FAILURE": "1"})  # or the log lacks the real error
     bash = ["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c", script]
     command = running.attempt([*wrapper, *bash], phase, shown=script)

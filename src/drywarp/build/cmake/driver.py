@@ -13,9 +13,8 @@ from drywarp.build.cmake.evidence import BUILD_TYPE
 from drywarp.build.cmake.probe import CALLBACK, Probe, can_watch
 from drywarp.build.cmake.review import Review, bare
 from drywarp.build.cmake.tree import CACHE_NAME, compile_commands, inner_trees
-from drywarp.build.environment import append
+from drywarp.build.environment import link_with_cuda
 from drywarp.build.running import RunningStep
-from drywarp.build.tools import GPU_RUNTIMES, runtime_folders
 from drywarp.build.variables import expand_all
 from drywarp.manifest.records import Backend
 from drywarp.manifest.steps import CMake
@@ -83,9 +82,7 @@ def _prepare_environment(running: RunningStep) -> None:
     running.set_defaults(defaults)
     running.env["NINJA_STATUS"] = "[%f/%t] "
     running.env.pop("DESTDIR", None)
-    # NVIDIA's wheels keep their libraries in a folder that nvcc does not tell the linker about.
-    runtimes = runtime_folders(running.recipe, running.env, GPU_RUNTIMES[running.recipe.backend])
-    append(running.env, "LIBRARY_PATH", runtimes if running.recipe.backend is Backend.CUDA else [])
+    link_with_cuda(running.recipe, running.env)
 
 
 def _free_port() -> int:
