@@ -24,7 +24,7 @@ _MISSING_TOOL: Final = re.compile(
     r"|No CMAKE_\w+_COMPILER could be found|Failed to find nvcc|Failed to find ROCm root directory"
     r"|Failed to find a default HIP compiler|Could not find compiler set in environment variable \w+"
     r"|The CMAKE_\w+_COMPILER:\s+\S.*\s+is not a full path (?:to an existing compiler tool|and was not found)"
-    r"|CMake was unable to find a build program",
+    r"|CMake was unable to find a build program|\S+ needs (?:hipcc|clang), which is not installed.*",
     re.MULTILINE,
 )
 _CRASHES: Final = {

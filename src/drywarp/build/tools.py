@@ -35,7 +35,7 @@ GPU_RUNTIMES: Final = {
 HOST_RUNTIMES: Final = ("libomp.so*", "libiomp5.so", "libc++.so*")
 _LIBRARY_FOLDERS: Final = ("lib", "lib64", "lib/*-linux-gnu", "llvm/lib", "lib/llvm/lib", "targets/*/lib")
 _SYSTEM_PREFIXES: Final = (Path("/"), Path("/usr"))  # the loader looks there anyway
-_OLDEST_CMAKE: Final = ">=3.19"  # for cmake_language(DEFER) and presets
+OLDEST_CMAKE: Final = ">=3.19"  # for cmake_language(DEFER) and presets
 _VERSION: Final = re.compile(r"(?<![\w.-])[vV]?(\d+(?:\.\d+)+)")
 _COMPARISONS: Final[Mapping[str, Callable[[tuple[int, ...], tuple[int, ...]], bool]]] = {
     ">=": operator.ge,
@@ -48,7 +48,7 @@ _COMPARISONS: Final[Mapping[str, Callable[[tuple[int, ...], tuple[int, ...]], bo
 
 def required_tools(recipe: Recipe) -> list[tuple[str, str]]:
     """The manifest's requirements, and those of the drivers."""
-    by_kind = {"cmake": ("cmake", _OLDEST_CMAKE), "bazel": ("bazel", "*"), "run": ("bash", "*")}
+    by_kind = {"cmake": ("cmake", OLDEST_CMAKE), "bazel": ("bazel", "*"), "run": ("bash", "*")}
     implied = [by_kind[step.kind] for step in recipe.steps if step.kind in by_kind and "PATH" not in step.env]
     if any(step.wheel and step.wheel.conda for step in recipe.steps):
         implied.append(("micromamba", "*"))
@@ -60,12 +60,16 @@ def unmet_requirements(recipe: Recipe, env: Mapping[str, str]) -> Iterator[str]:
         program = find_program(name, env, recipe.folders.root)
         if program is None:
             yield f"{name} is not installed, or not on PATH"
-        elif clauses := version_clauses(wanted):
+        elif version_clauses(wanted):
             version = version_of(program, env)
             if version is None:
                 yield f"{name} {wanted} is required, and `{program} --version` shows no version"
-            elif not all(_satisfies(version, *clause) for clause in clauses):
+            elif not meets(version, wanted):
                 yield f"{name} {wanted} is required, and {program} is {version}"
+
+
+def meets(version: str, wanted: str) -> bool:
+    return all(_satisfies(version, *clause) for clause in version_clauses(wanted))
 
 
 def _satisfies(version: str, comparison: str, bound: tuple[int, ...]) -> bool:

@@ -1,9 +1,10 @@
 """`drywarp check`."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import click
 
@@ -32,6 +33,8 @@ from drywarp.system.cores import usable_cores
 from drywarp.system.errors import DrywarpError
 from drywarp.system.shard import Shard
 from drywarp.system.text import counted, some
+
+_LACKS_A_TOOL: Final = re.compile("a tool is missing|is not installed")
 
 
 def _members(context: click.Context, option: click.Parameter, values: Sequence[str]) -> tuple[str, ...]:
@@ -147,10 +150,11 @@ def command(
         unkept = _keep_timings(manifest, replacing=save_timings) if keeps else []
     checks = {name for job in plan.jobs for name in job.checks}
     notes = [*request_notes(manifest, request), *advisory_notes(manifest, checks), *unkept]
+    verdict = reach_verdict(checked, output.judge)
+    if any(_LACKS_A_TOOL.search(reason) for reason in verdict.outcome.coverage.unchecked):
+        notes.append("`drywarp doctor` shows how to install what this machine lacks")
     further = {"shard": str(shard), "timings": took, "notes": notes}
-    return show(
-        output, checked, reach_verdict(checked, output.judge), further, [f"note: {each}" for each in notes]
-    )
+    return show(output, checked, verdict, further, [f"note: {each}" for each in notes])
 
 
 def _keep_timings(manifest: Manifest, *, replacing: bool) -> list[str]:

@@ -28,6 +28,7 @@ SECTIONS: Final = {
         "scan": "Find missing waits in every AMD kernel.",
         "run": "Run a HIP or CUDA program with no GPU, and report its races.",
         "launch": "Run one kernel on the CPU, and report its races.",
+        "compile": "Compile HIP kernels or assembly for those, even with no ROCm.",
         "audit": "Show what binaries really hold and need.",
         "explain": "Find the first real error in logs, and whose fault it is.",
     },

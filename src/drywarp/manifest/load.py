@@ -19,7 +19,7 @@ def load_manifest(root: Path) -> Manifest:
     path = root / MANIFEST_NAME
     if not path.exists():
         above = next((folder for folder in root.resolve().parents if (folder / MANIFEST_NAME).exists()), None)
-        hint = f"there is one in {above}: run `drywarp -C {above} ...`" if above else "see docs/manifest.md"
+        hint = f"there is one in {above}: run `drywarp -C {above} ...`" if above else "run `drywarp init`"
         raise DrywarpError(f"there is no {MANIFEST_NAME} in {root.resolve()}", hint=hint)
     return parse_manifest(read_text(path), root)
 

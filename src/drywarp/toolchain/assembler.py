@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
@@ -18,8 +19,8 @@ _TIME_LIMIT: Final = 300  # seconds; macros can loop for ever
 _CLANGS: Final = ("amdclang", *(f"clang-{version}" for version in range(30, 16, -1)), "clang")
 
 
-class AssemblyError(DrywarpError):
-    """The assembler refused the source."""
+class CompileError(DrywarpError):
+    """The compiler or the assembler refused the source."""
 
 
 def assemble(source: bytes, target: str, *, name: str, folder: Path | None) -> bytes:
@@ -32,32 +33,37 @@ def assemble(source: bytes, target: str, *, name: str, folder: Path | None) -> b
         copy = Path(scratch, SOURCE_PLACEHOLDER + (".S" if name.endswith(".S") else ".s"))
         output = copy.with_suffix(".o")
         copy.write_bytes(source)
-        command = [*_clang(), "--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib", "-w", "-g", "-c"]
+        command = [*clang(), "--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib", "-w", "-g", "-c"]
         command += [f"-I{folder.absolute()}"] if folder else []
         try:
-            done = subprocess.run(
-                [*command, copy, "-o", output],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_TIME_LIMIT,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            raise AssemblyError(f"it did not assemble within {_TIME_LIMIT} s", hint="") from None
-        if done.returncode:
-            lines = os.fsdecode(done.stderr).replace(str(copy), name).splitlines()
-            cause = next((line for line in lines if "error" in line), f"clang exited with {done.returncode}")
-            raise AssemblyError(f"it does not assemble for {target}: {cause}", hint="")
+            run_compiler([*command, str(copy), "-o", str(output)])
+        except CompileError as error:
+            cause = str(error).replace(str(copy), name)
+            raise CompileError(f"it does not assemble for {target}: {cause}", hint="") from None
         return output.read_bytes()
 
 
+def run_compiler(command: Sequence[str]) -> None:
+    """Raises its first error."""
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIME_LIMIT, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise CompileError(f"the compiler did not finish within {_TIME_LIMIT} s", hint="") from None
+    if done.returncode:
+        errors = (line for line in os.fsdecode(done.stderr).splitlines() if "error" in line)
+        raise CompileError(next(errors, f"the compiler exited with {done.returncode}"), hint="")
+
+
 @functools.cache
-def _clang() -> list[str]:
+def clang() -> list[str]:
     if importlib.util.find_spec("ziglang"):
         return [sys.executable, "-P", "-m", "ziglang", "clang"]
     for name in _CLANGS:
         if path := shutil.which(name):
             return [path]
     raise MissingToolError(
-        "assembly needs clang", hint=f"run `{install.with_pip(*install.ZIG)}`, or put clang 22 on PATH"
+        "assembly needs clang, which is not installed",
+        hint=f"run `{install.with_pip(*install.ZIG)}`, or put clang 22 on PATH",
     )

@@ -8,8 +8,9 @@ import sys
 from typing import Final
 
 ZIG: Final = ("ziglang>=0.17",)
-NVCC: Final = ("nvidia-cuda-nvcc", "nvidia-cuda-runtime", "nvidia-cuda-cccl")
+_NVCC: Final = ("nvidia-cuda-nvcc", "nvidia-cuda-runtime", "nvidia-cuda-cccl")
 TRITON: Final = ("triton>=3.5",)
+_ROCM_GUIDE: Final = "https://rocm.docs.amd.com/projects/install-on-linux/"
 _MANAGERS: Final = {
     "apt-get": "sudo apt-get install",
     "dnf": "sudo dnf install",
@@ -35,6 +36,20 @@ def from_the_system(name: str) -> str:
     usual = "brew" if sys.platform == "darwin" else "apt-get"
     manager = next(filter(shutil.which, (usual, *_MANAGERS)), usual)
     return f"{_MANAGERS[manager]} {_PACKAGES.get(name, {}).get(manager, name)}"
+
+
+def program(name: str) -> str:
+    """Empty for one that this system cannot have."""
+    if name in ("nvcc", "hipcc", "icpx") and sys.platform != "linux":
+        return ""
+    return {
+        "nvcc": with_pip(*_NVCC),
+        "hipcc": f"{from_the_system('rocm-hip-sdk')}  # from AMD's repository: {_ROCM_GUIDE}",
+        "icpx": "micromamba install --channel conda-forge dpcpp_linux-64",
+        "bazel": "micromamba install --channel conda-forge bazel",
+        "cmake": with_pip("cmake"),
+        "ninja": with_pip("ninja"),
+    }.get(name) or from_the_system(name)
 
 
 def llvm() -> str:

@@ -17,11 +17,14 @@ def llvm_libraries() -> list[str]:
     if override := os.environ.get(OVERRIDE):
         return [override]
     system = _HOMEBREW if sys.platform == "darwin" else _LINUX
-    spec = importlib.util.find_spec("rocm")
-    packaged = [
-        Path(root, "llvm", "librocmllvm.so") for root in (spec and spec.submodule_search_locations) or ()
-    ]
     return [
-        *(str(path) for path in packaged if path.exists()),
+        *map(str, package_paths("rocm", "llvm/librocmllvm.so")),
         *(name.format(version) for version in _SYSTEM_VERSIONS for name in system),
     ]
+
+
+def package_paths(package: str, name: str) -> list[Path]:
+    """Where an installed package has this file or folder. It is not imported."""
+    spec = importlib.util.find_spec(package)
+    paths = (Path(root, name) for root in (spec and spec.submodule_search_locations) or ())
+    return [path for path in paths if path.exists()]

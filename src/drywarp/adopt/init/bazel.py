@@ -1,0 +1,67 @@
+"""The builds of a Bazel workspace."""
+
+import re
+from typing import Final
+
+from drywarp.adopt.init.archs import archs_in_flags, fixed_platform
+from drywarp.adopt.init.cmake import BACKEND_WORDS
+from drywarp.adopt.init.draft import ALL_OUTPUTS, Build, Platform, Table
+from drywarp.adopt.init.survey import Survey, words_of
+from drywarp.manifest.records import Backend
+
+WORKSPACE_NAMES: Final = ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel")
+_RULES: Final = {Backend.CUDA: r"\bcuda_(library|binary)\(", Backend.HIP: r"\b(hip|rocm)_(library|binary)\("}
+
+
+def bazel_builds(survey: Survey) -> list[Build]:
+    """Only of a workspace at the top, since that is where a `bazel` step runs."""
+    if not (markers := [name for name in WORKSPACE_NAMES if name in survey.named(name)]):
+        return []
+    settings, packages = survey.text(".bazelrc"), survey.named("BUILD", "BUILD.bazel")
+    configs = sorted(set(re.findall(r"^\s*(?:build|common):([\w.-]+)", settings, re.MULTILINE)), key=len)
+    named = re.search(
+        r'^(?:module|workspace)\(\s*name\s*=\s*"([^"]+)"', survey.text(markers[0]), re.MULTILINE
+    )
+    # Bazel 7 would otherwise write a MODULE.bazel, and go to the network for it.
+    is_older = "MODULE.bazel" not in markers and "bzlmod" not in settings and not survey.text(".bazelversion")
+    flags = ["--noenable_bzlmod"] if is_older else None
+
+    def build(platform: Platform, config: str | None, why: str) -> Build:
+        def step(command: str) -> Table:
+            return {"bazel": {command: "//...", "configs": config and [config], "flags": flags}}
+
+        has_tests = bool(survey.holding(r"^\s*\w+_test\(", packages))
+        on_cpu = platform.backend is Backend.CPU
+        return Build(
+            name=named[1] if named else survey.root.resolve().name,
+            origin=f"the Bazel workspace of {markers[0]}{why}",
+            platform=platform,
+            steps=(step("build"),),
+            programs=("bazel",),
+            artifacts=(ALL_OUTPUTS,),
+            tests=(step("test"),) if has_tests and on_cpu else (),
+            guesses=(("it builds //...", "the main targets cannot be told from the rest"),),
+            todo=("run its test programs in an `emulate` step",) if has_tests and not on_cpu else (),
+        )
+
+    builds = []
+    for backend, words in BACKEND_WORDS.items():
+        config = next((each for each in configs if not words.isdisjoint(words_of(each))), None)
+        using = survey.holding(_RULES[backend], packages) if backend in _RULES else []
+        if config or using:
+            why = (
+                f"; .bazelrc has the config {config}"
+                if config
+                else f"; {using[0]} has {backend.upper()} rules"
+            )
+            builds.append(build(_platform(backend, settings, config), config, why))
+    return builds or [build(Platform(Backend.CPU), None, "")]
+
+
+def _platform(backend: Backend, settings: str, config: str | None) -> Platform:
+    """drywarp cannot pass architectures to Bazel, so it can only hold the build to those that .bazelrc names."""
+    own = f"(?::{re.escape(config)})?" if config else ""
+    lines = re.findall(rf"^\s*(?:build|common){own}\s.*", settings, re.MULTILINE)
+    if archs := archs_in_flags(backend, "\n".join(lines).replace("compute_", "sm_")):
+        return fixed_platform(backend, archs, ".bazelrc")
+    return Platform(backend, (), ".bazelrc names none, so whatever Bazel builds is checked")

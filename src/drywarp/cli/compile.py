@@ -1,0 +1,60 @@
+"""`drywarp compile`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from drywarp.build.backends import canonical_arch
+from drywarp.cli.output import Output, json_option
+from drywarp.cli.values import PATH, known_archs, split_archs
+from drywarp.cli.verbosity import unless_quiet
+from drywarp.manifest.records import Backend
+from drywarp.results.outcome import Outcome
+from drywarp.system.files import write_atomically
+from drywarp.system.text import counted
+from drywarp.toolchain.kernels import compile_kernels
+
+
+@click.command("compile")
+@click.argument(
+    "sources",
+    metavar="FILE...",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+)
+@click.option(
+    "--arch",
+    "archs",
+    multiple=True,
+    default=["gfx942"],
+    callback=split_archs,
+    shell_complete=known_archs,
+    metavar="ARCH",
+    help="What to compile for.  [default: gfx942]",
+)
+@click.option("-I", "includes", multiple=True, type=PATH, metavar="DIR", help="Look for headers here too.")
+@click.option("--out", type=PATH, default=".", metavar="DIR", help="Write FILE.ARCH.o below this folder.")
+@json_option
+def command(
+    *, sources: Sequence[Path], archs: Sequence[str], includes: Sequence[Path], out: Path, as_json: bool
+) -> int:
+    """Compile HIP kernels or AMDGPU assembly for `scan` and `launch`, even with no ROCm.
+
+    It uses hipcc if that is on PATH. Otherwise a plain clang does it, such as that of the package ziglang, and
+    a file that needs more of HIP than its language and launches is incomplete.
+    """
+    written = []
+    for arch in dict.fromkeys(canonical_arch(Backend.HIP, each) for each in archs):
+        for source in sources:
+            inside = [part for part in Path(os.path.relpath(source)).parts if part != ".."]
+            written.append(out / f"{Path(*inside)}.{arch.replace(':', '_')}.o")
+            write_atomically(written[-1], compile_kernels(source, arch, includes))
+    return Output(as_json=as_json).show(
+        Outcome(),
+        further={"written": written},
+        lines=unless_quiet(f"wrote {path}" for path in written),
+        summary=f"compiled {counted(len(sources), 'file')}, and checked none.",
+    )

@@ -1,0 +1,2 @@
+// The header for hipRTC has these types.
+#include <hip/hip_runtime.h>
