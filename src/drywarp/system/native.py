@@ -10,6 +10,7 @@ import numpy as np
 from numba.core.caching import FunctionCache
 
 from drywarp.system.caches import can_write, code_cache, writable
+from drywarp.system.fingerprint import fingerprint
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -34,6 +35,10 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             self._forget()  # the index is written first, and may now name the code of an older version
             if not isinstance(error, OSError):
                 raise
+
+    def _index_key(self, sig: object, codegen: object) -> object:
+        """Numba itself notices a change only in the file that defines the function."""
+        return super()._index_key(sig, codegen), fingerprint(self._py_func)
 
     def _forget(self) -> None:
         with suppress(OSError):
