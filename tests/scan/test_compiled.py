@@ -8,6 +8,7 @@ import pytest
 
 from drywarp.isa.effects import SCANNED_ARCHS
 from drywarp.scan.run import scan
+from tests.support.compilers import compile_hip
 from tests.support.kernels import ZIG, build, run
 from tests.support.reference import disassemble, early_uses
 
@@ -27,6 +28,29 @@ def test_no_finding(arch, flags, tmp_path):
     for path in (linked, linked.with_suffix(".s"), tmp_path / "stripped"):
         outcome = scan([path])
         assert (outcome.findings, outcome.coverage.unchecked, outcome.coverage.kernels) == ((), (), 6)
+
+
+def test_flat_loads_complete_in_order_only_without_lds(tmp_path):
+    """With -mtgsplit, clang waits for flat loads as for global ones."""
+    (source := tmp_path / "flat.hip").write_text(
+        """
+        #include "device.h"
+        __device__ NOINLINE float dot(float *a, float *b, int i) {
+          return a[i] * 3 + b[i] * a[i + 77] + b[i + 300];
+        }
+        KERNEL sum(float **rows, int i) {
+          float own[8] = {1, 2, 3};
+          *rows[2] = dot(i ? rows[0] : own, rows[1], i);
+        }
+        """
+    )
+    split = compile_hip(source, tmp_path, "-mtgsplit")
+    text = split.with_suffix(".s").read_text()
+    assert re.search(r"flat_load.*\n(?:(?!.*s_waitcnt).*\n)*\ts_waitcnt vmcnt\([1-9]\)\n", text)
+    assert scan([split]).findings == ()
+    for old, new in (("tg_split 1", "tg_split 0"), (r"vmcnt\([1-9]\)", "vmcnt(9)")):
+        (mutant := tmp_path / "mutant.s").write_text(re.sub(old, new, text))
+        assert {finding.rule for finding in scan([mutant]).findings} == {"R1"}
 
 
 def test_a_removed_wait_is_found_exactly_if_a_register_needs_it(tmp_path):

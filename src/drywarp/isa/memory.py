@@ -7,8 +7,8 @@ from drywarp.isa.effects import NO_IMPLICIT, Effects, Order, Role
 from drywarp.isa.form import Form
 from drywarp.isa.registers import M0, File
 
-_VECTOR_MEMORY: Final = (Order.IN_ORDER, Order.UNCOUNTED)
-_FLAT: Final = (Order.ANY_TIME, Order.ANY_TIME)
+VECTOR_MEMORY: Final = (Order.IN_ORDER, Order.UNCOUNTED)
+FLAT: Final = (Order.ANY_TIME, Order.ANY_TIME)
 _LDS: Final = (Order.UNCOUNTED, Order.IN_ORDER)
 _SCALAR_MEMORY: Final = (Order.UNCOUNTED, Order.ANY_TIME)
 _LDS_WITH_RESULT: Final = re.compile(r"ds_(read|b?permute|swizzle|append|consume|\w+_rtn_)")
@@ -22,7 +22,7 @@ def vector_memory(form: Form) -> Effects:
         Role.READ | (Role.MEMORY_READ if file is File.VECTOR else Role.VMEM_SCALAR_READ)
         for file in form.files
     ]
-    orders = _FLAT if mnemonic.startswith("flat_") else _VECTOR_MEMORY
+    orders = FLAT if mnemonic.startswith("flat_") else VECTOR_MEMORY
     if "_lds_" in mnemonic or "lds" in form.modifiers:  # its first operand is an address
         return Effects(tuple(roles), (M0, Role.READ | Role.M0_USE | Role.VMEM_SCALAR_READ), orders=orders)
 
@@ -40,7 +40,7 @@ def vector_memory(form: Form) -> Effects:
 
 def cache_control(form: Form) -> Effects:
     # Not counting an invalidation can only ask for a stronger wait, and is what LLVM does.
-    return Effects(orders=_VECTOR_MEMORY) if form.mnemonic == "buffer_wbl2" else Effects()
+    return Effects(orders=VECTOR_MEMORY) if form.mnemonic == "buffer_wbl2" else Effects()
 
 
 def lds(form: Form) -> Effects:

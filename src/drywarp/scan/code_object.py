@@ -23,6 +23,7 @@ from drywarp.scan.waits import early_uses
 
 _PRELOAD_PROLOGUE: Final = 256  # bytes that the hardware skips when it has preloaded the arguments itself
 _ARGUMENT_SGPRS: Final = 30
+_TG_SPLIT: Final = 1 << 16  # the waves of a workgroup may run on different compute units, and so have no LDS
 _KINDS: Final = (Kind.REGISTER_HAZARD, Kind.SPACING_HAZARD)
 _UNKNOWN_CALL: Final = (
     "a call's target is not known, and the callee was taken to keep LLVM's calling convention"
@@ -74,7 +75,8 @@ class _Scan:
         if len(entries) < len(offsets):
             self._give_up(kernel, "no instruction starts at its entry point")
             return False
-        program = program_of(self._routines, self._routines.starting_at(entries), is_kernel=True)
+        routine = self._routines.starting_at(entries)
+        program = program_of(self._routines, routine, is_kernel=True, has_lds=_has_lds(kernel))
         findings, complete = self._program(kernel, program)
         self._findings += findings
         return complete
@@ -95,7 +97,13 @@ class _Scan:
 
     def _function(self, function: Function, entry: int, callers_unknown: bool) -> None:
         routine = self._routines.function(entry)
-        program = program_of(self._routines, routine, is_kernel=False, to_unknown_caller=callers_unknown)
+        program = program_of(
+            self._routines,
+            routine,
+            is_kernel=False,
+            to_unknown_caller=callers_unknown,
+            has_lds=self._any_has_lds,
+        )
         called = bool(self._reached[entry])
         findings, _ = self._program(function, program)
         # What is wrong inside a function with a known caller has been reported for that caller.
@@ -138,9 +146,19 @@ class _Scan:
         return self._code.own_line(self._lines.at(address)) if self._lines else None
 
     @cached_property
+    def _any_has_lds(self) -> bool:
+        """Whether a function may be called with LDS. With no kernel here, its callers are elsewhere."""
+        kernels = self._listing.code_object.kernels
+        return not kernels or any(map(_has_lds, kernels))
+
+    @cached_property
     def _lines(self) -> LineTable | None:
         code_object = self._listing.code_object
         return LineTable(code_object.image) if code_object.has_line_table() else None
+
+
+def _has_lds(kernel: Kernel) -> bool:
+    return not kernel.descriptor.resources3 & _TG_SPLIT
 
 
 def _once_each(findings: list[Finding]) -> Iterator[Finding]:

@@ -4,8 +4,9 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
+from drywarp.isa.memory import FLAT, VECTOR_MEMORY
 from drywarp.isa.registers import FIRST_HWREG
-from drywarp.isa.table import IMPLICIT
+from drywarp.isa.table import IMPLICIT, Records
 from drywarp.scan.graph import Graph, Numbers, graph_of
 from drywarp.scan.listing import Listing
 from drywarp.scan.routines import ELSEWHERE, Routine, Routines
@@ -35,7 +36,12 @@ class _Copy(NamedTuple):
 
 
 def program_of(
-    routines: Routines, main: Routine, *, is_kernel: bool, to_unknown_caller: bool = False
+    routines: Routines,
+    main: Routine,
+    *,
+    is_kernel: bool,
+    to_unknown_caller: bool = False,
+    has_lds: bool = True,
 ) -> Program:
     """Each call gets its own copy of the callee, so that a return leads only to where the call came from.
 
@@ -75,8 +81,16 @@ def program_of(
     if to_unknown_caller:
         rows["end"][main_exits.returns, IMPLICIT] = FIRST_HWREG
     all_edges = np.concatenate([*edges, np.array(links, np.int32).reshape(-1, 2)])
-    graph = graph_of(rows, listing.table.forms, all_edges, main.roots)
+    forms = listing.table.forms if has_lds else _flat_as_global(listing.table.forms)
+    graph = graph_of(rows, forms, all_edges, main.roots)
     return Program(graph, places, dead_ends, calls_unknown=bool(unknown_calls))
+
+
+def _flat_as_global(forms: Records) -> Records:
+    """Where no address can be in LDS, a flat instruction completes as a global one does (rule C8)."""
+    forms = forms.copy()
+    forms["order"][(forms["order"] == FLAT).all(axis=1)] = VECTOR_MEMORY
+    return forms
 
 
 def _waits_on_entry(listing: Listing, function: Routine) -> bool:
