@@ -14,6 +14,7 @@ PROGRESS = "".join(f"[{n}/500] Building CXX object error_{n}.o\n" for n in range
 CHATTER = "".join(f"tile {n} is ready\n" for n in range(500))
 
 RETRY = "WARNING: Retrying (Retry(total=4)) after connection broken by '[Errno -2] Name or service not known'"
+TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\n    {}\n>>OSError: [Errno 5] Input/output error\n'
 GTEST = (
     "[ RUN      ] A.B\nKeyError: 1\n[       OK ] A.B\n[ RUN      ] A.C\n>>a.cc:4: Failure\n[  FAILED  ] A.C\n"
 )
@@ -57,6 +58,13 @@ INFRASTRUCTURE = {
     "an action fails": "##[group]Run actions/checkout@v4\nwith:\n##[endgroup]\n"
     ">>##[error]fatal: unable to access 'x': Could not resolve host: example.org\n"
     f"##[error]The process '/usr/bin/git' failed with exit code 128\n{github_step('make', COMPILE_ERROR)}",
+    "a well-known host": ">>curl: (6) Could not resolve host: raw.githubusercontent.com\n",
+    "a host that only resembles one": ">>curl: (6) Could not resolve host: github.io\n",
+    "another command is ignored": github_step(
+        "apt-get update || true\ncurl x", f">>{NO_HOST}\n", error=EXITED
+    ),
+    "only one of two is ignored": github_step("curl a || true\ncurl b", f">>{NO_HOST}\n", error=EXITED),
+    "a disk fails under a script": TRACEBACK.format("data = file.read()"),
     "a download within CMake": "CMake Error at a.cmake:3 (file):\n  cannot compute hash on failed download\n\n"
     """>>    status: [6;"Couldn't resolve host name"]\n""",
 }
@@ -70,6 +78,11 @@ UNKNOWN = {
     "an outage, then something else": f">>{NO_HOST}\nusing the local copy\ntile 3 differs\n",
     "an outage, then another command": f"+ curl x\n{NO_HOST}\n+ ./bench\n>>tile 3 differs\n",
     "an outage in a failed test": "== FAILURES ==\n>>E   OSError: [Errno 28] No space left on device\n",
+    "a mistyped host": ">>fatal: unable to access 'x': Could not resolve host: gihtub.com\n",
+    "a variable for a host": ">>curl: (6) Could not resolve host: $MIRROR\n",
+    "a scheme for a host": ">>curl: (6) Could not resolve host: https\n",
+    "an ignored outage": github_step("curl \\\n  x || true\ntest -f a", f">>{NO_HOST}\n", error=EXITED),
+    "a script's own error": TRACEBACK.format('raise OSError(5, "Input/output error")'),
     "no rule": github_step("./check", "reading error_table\n>>tile 3 differs\n\n", error=EXITED),
     "no output": github_step("test -f a", f">>##[error]{EXITED}\n"),
 }

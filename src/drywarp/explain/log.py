@@ -35,14 +35,17 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
     context: tuple[ContextLine, ...] = ()  # the line and its neighbours
 
 
-def explain_log(path: Path, *, rules: Sequence[Rule] = ()) -> Explanation:
-    """`rules` outrank the built-in ones. Of a zip file, this explains the first job that failed."""
-    return explain_jobs(path, rules=rules)[0]
+def explain_log(path: Path, *, rules: Sequence[Rule] = (), script: str = "") -> Explanation:
+    """`rules` outrank the built-in ones, and `script` is what wrote the log, if that is known.
+
+    Of a zip file, this explains the first job that failed.
+    """
+    return explain_jobs(path, rules=rules, script=script)[0]
 
 
-def explain_jobs(path: Path, *, rules: Sequence[Rule] = ()) -> list[Explanation]:
+def explain_jobs(path: Path, *, rules: Sequence[Rule] = (), script: str = "") -> list[Explanation]:
     """One for a log, and one for each job in a zip file, those that failed first."""
-    jobs = [_explain_steps(steps, rules) for steps in jobs_in(path)]
+    jobs = [_explain_steps(steps, rules, script.splitlines()) for steps in jobs_in(path)]
     return sorted(jobs, key=lambda job: job.line is None)
 
 
@@ -51,9 +54,10 @@ def explain_text(text: str, *, rules: Sequence[Rule] = ()) -> Explanation:
     return _explanation(None, first_error(blocks([text.encode(errors="replace")]), rulebook(tuple(rules))))
 
 
-def _explain_steps(steps: Sequence[Log], rules: Sequence[Rule]) -> Explanation:
+def _explain_steps(steps: Sequence[Log], rules: Sequence[Rule], script: Sequence[str]) -> Explanation:
+    book = rulebook(tuple(rules))
     for step in steps:
-        clue = first_error(blocks(step.chunks), rulebook(tuple(rules)), job_goes_on=step is not steps[-1])
+        clue = first_error(blocks(step.chunks), book, job_goes_on=step is not steps[-1], script=script)
         if clue:
             break
     return _explanation(step.path, clue)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 from typing import Final
 
+from drywarp.explain.doubts import is_ignored, own_doing
 from drywarp.explain.lines import Block, Line
 from drywarp.explain.rule import Cause, Role
 from drywarp.explain.rulebook import ANNOTATED, Clue, Rulebook, wait_rule
@@ -22,12 +23,15 @@ _MANY_CLUES: Final = 1000
 _IDLE_COMMAND: Final = re.compile(r"\s*(#|echo |set |export |cd |$)")
 
 
-def first_error(blocks: Iterable[Block], book: Rulebook, *, job_goes_on: bool = False) -> Clue | None:
+def first_error(
+    blocks: Iterable[Block], book: Rulebook, *, job_goes_on: bool = False, script: Sequence[str] = ()
+) -> Clue | None:
     """None if the log is empty or no step failed.
 
     A log is taken to end in failure, unless it shows the end of its job or that goes on in another file.
+    `script` holds the commands that wrote a bare log, if they are known.
     """
-    step = _Step(book, floor=0)
+    step = _Step(book, floor=0, commands=script)
     position = 0
     annotated: Clue | None = None  # from the first step that was marked with an error, yet passed
     for block in blocks:
@@ -139,7 +143,17 @@ class _Step:
         return start
 
     def verdict(self, end: Line) -> Clue | None:
-        return self._output.verdict(self.end or end) or self.annotation
+        found = self._output.verdict(self.end or end) or self.annotation
+        if not found or found.cause is not Cause.INFRASTRUCTURE or found.from_project:
+            return found
+        if reason := own_doing(found):
+            return found.in_doubt(reason)
+        last = Tail(self._book, self.end or end, self.floor).spoken[:1]
+        if last and last[0].role is Role.OUTAGE and is_ignored(found, self._commands):
+            return found.in_doubt(
+                "the script ignores this failure, and a later command failed without a word"
+            )
+        return found
 
     def failed_at(self, end: Clue) -> Clue:
         had_failed = self._output.saw_failure
