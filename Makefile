@@ -42,6 +42,7 @@ corpus: .venv/.test
 	python -m benchmarks.race_mutation
 	python -m benchmarks.cuda_corpus
 	python -m benchmarks.runtime_corpus
+	python -m benchmarks.tilekit_mutation
 
 bench: .venv/.test
 	python -m benchmarks.startup

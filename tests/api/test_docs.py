@@ -21,13 +21,14 @@ def blocks(language):
 
 @pytest.fixture(scope="module")
 def tilekit(tmp_path_factory):
-    """As `drywarp check` leaves it."""
+    """As `drywarp check demo` leaves it."""
     folder = tmp_path_factory.mktemp("tilekit")
-    shutil.copytree(ROOT / "examples/tilekit/kernels", folder / "kernels")
-    (out := folder / ".drywarp/out/gfx942/kernels").mkdir(parents=True)
+    shutil.copytree(ROOT / "examples/tilekit/gpu", folder / "gpu")
+    (out := folder / ".drywarp/out/gfx942/demo").mkdir(parents=True)
     settings = {"PYTHON": sys.executable, "ARCH": "gfx942", "BUILD": str(out), "OUT": str(out)}
     env = os.environ | {f"DRYWARP_{name}": value for name, value in settings.items()}
-    run("bash", ROOT / "examples/tilekit/compile.sh", cwd=folder, env=env)
+    sources = ("gpu/src/gemm/2_tiled.cu", "gpu/src/gemm/hip/6_assembly.s")
+    run("bash", ROOT / "examples/tilekit/compile.sh", *sources, cwd=folder, env=env)
     return folder
 
 

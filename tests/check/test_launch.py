@@ -7,8 +7,7 @@ import numpy as np
 
 from tests.support.project import Project
 
-ROOT = Path(__file__).parent.parent.parent
-AXPY = (ROOT / "examples/tilekit/kernels/axpy.s").read_text()
+AXPY = (Path(__file__).parent / "kernels/axpy.s").read_text()
 TARGET = '[target.amd]\nbackend = "hip"\narch = ["gfx942"]\n'
 INSTALL = '{ run = "cp axpy.s $DRYWARP_OUT; echo built >> $JOURNAL" }'
 AFTER = '{ run = "echo after >> $JOURNAL" }'

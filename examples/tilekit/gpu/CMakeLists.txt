@@ -60,3 +60,8 @@ endif()
 if(TILEKIT_TESTS)
   add_subdirectory(tests)
 endif()
+
+option(TILEKIT_GPU_BENCHMARK "Build the benchmark of the GEMM ladder" OFF)
+if(TILEKIT_GPU_BENCHMARK)
+  add_subdirectory(benchmark)
+endif()

@@ -67,21 +67,22 @@ __global__ void __launch_bounds__(kThreads)
     for (int tile = 0; tile < kStages; ++tile) fetch(tile, stages[tile]);
     wait_for_tile<kStages - 1>(0, async_tiles);
     __syncthreads();
-    auto first = WarpTile<T>::read(stages[0], 0);
+    int stage = 0;
+    auto first = WarpTile<T>::read(stages[stage], 0);
 
-    for (int tile = 0, stage = 0; tile < tiles; ++tile) {
+    for (int next = 1; next < tiles; ++next) {
       const auto second = WarpTile<T>::read(stages[stage], 1);
       sums.multiply(first);
-      if (tile + 1 < tiles) {
-        // One barrier says two things: the next tile has landed, and everyone has this one in registers.
-        wait_for_tile<kStages - 2>(tile + 1, async_tiles);
-        __syncthreads();
-        fetch(tile + kStages, stages[stage]);
-        stage = stage + 1 == kStages ? 0 : stage + 1;
-        first = WarpTile<T>::read(stages[stage], 0);
-      }
+      // One barrier says two things: the next tile has landed, and everyone has this one in registers.
+      wait_for_tile<kStages - 2>(next, async_tiles);
+      __syncthreads();
+      fetch(next + kStages - 1, stages[stage]);
+      stage = stage + 1 == kStages ? 0 : stage + 1;
+      first = WarpTile<T>::read(stages[stage], 0);
       sums.multiply(second);
     }
+    sums.multiply(first);
+    sums.multiply(WarpTile<T>::read(stages[stage], 1));
   }
   sums.store(c, shape, top, left);
 }

@@ -36,16 +36,21 @@ class Panel {
     return *reinterpret_cast<const Chunk*>(row(index) + column);
   }
 
-  // The same item by item, at any alignment, and with zeros past the end of the row. It has no branch, so all
-  // its loads are in flight together.
+  // The same item by item, at any alignment. Past the end of the row it loads the last item again, and masks
+  // that out afterwards. So there is no branch, and all the loads are in flight together.
   __device__ Chunk gather(int index, int column) const {
     T items[kChunkItems<T>];
 #pragma unroll
-    for (int i = 0; i < kChunkItems<T>; ++i) {
-      const T item = row(index)[min(column + i, k_ - 1)];
-      items[i] = column + i < k_ ? item : T{};
+    for (int i = 0; i < kChunkItems<T>; ++i) items[i] = row(index)[min(column + i, k_ - 1)];
+
+    auto chunk = bits_as<Chunk>(items);
+    int bits_inside = min(k_ - column, kChunkItems<T>) * 8 * int{sizeof(T)};
+#pragma unroll
+    for (uint32_t& word : chunk.word) {
+      word &= bits_inside >= 32 ? ~0u : bits_inside > 0 ? (1u << bits_inside) - 1 : 0;
+      bits_inside -= 32;
     }
-    return bits_as<Chunk>(items);
+    return chunk;
   }
 
  private:

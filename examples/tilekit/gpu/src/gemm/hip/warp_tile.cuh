@@ -45,8 +45,11 @@ class WarpTile {
 
   __device__ __forceinline__ static Fragments read(const Stage& stage, int slice) {
     const int row = lane_index() % 32, chunk = 2 * slice + lane_index() / 32;
-    return {{stage.a.at(top() + row, chunk), stage.a.at(top() + 32 + row, chunk)},
-            {stage.b.at(left() + row, chunk), stage.b.at(left() + 32 + row, chunk)}};
+    const Fragments parts = {{stage.a.at(top() + row, chunk), stage.a.at(top() + 32 + row, chunk)},
+                             {stage.b.at(left() + row, chunk), stage.b.at(left() + 32 + row, chunk)}};
+    __builtin_amdgcn_sched_barrier(
+        0);  // or the compiler puts the reads off, and no MFMA covers their latency
+    return parts;
   }
 
   __device__ __forceinline__ void multiply(const Fragments& parts) {
