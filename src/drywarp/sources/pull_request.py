@@ -7,6 +7,7 @@ from typing import Final
 from drywarp.manifest.records import Manifest
 from drywarp.sources.attempt import BumpReport
 from drywarp.sources.failure import short
+from drywarp.system.markdown import code, table
 from drywarp.system.text import counted, printable
 
 _FORGE: Final = re.compile(
@@ -22,7 +23,7 @@ def pull_request_body(manifest: Manifest, reports: Sequence[BumpReport]) -> str:
 
 def _summary(report: BumpReport) -> Iterator[str]:
     old, new = report.old, report.new
-    yield from (f"{_text(report.summary)}.", "", f"- Upstream: {_code(report.url)}")
+    yield from (f"{_text(report.summary)}.", "", f"- Upstream: {code(report.url)}")
     if old.commit != new.commit:
         yield f"- From: `{old.commit}` ({_text(old.date)})"
         yield f"- {'To' if report.moved else 'Tried'}: `{new.commit}` ({new.date})"
@@ -31,18 +32,16 @@ def _summary(report: BumpReport) -> Iterator[str]:
             span = f"[{span}](https://{forge[1]}/{forge[2]}/compare/{old.commit}...{new.commit})"
         gained = "" if report.gained is None else f", {counted(report.gained, 'new commit')}"
         yield f"- Range: {span}{gained}" + (f", {report.lost:,} left behind" if report.lost else "")
-    yield from (f"- {finding.severity}: {_code(finding.message)}" for finding in report.outcome.findings)
-    yield from (f"- unchecked: {_code(reason)}" for reason in report.outcome.coverage.unchecked)
+    yield from (f"- {finding.severity}: {code(finding.message)}" for finding in report.outcome.findings)
+    yield from (f"- unchecked: {code(reason)}" for reason in report.outcome.coverage.unchecked)
     if report.patches:
-        yield from ("", "| Patch | Outcome | Why |", "|---|---|---|")
-        for verdict in report.patches:
-            cells = (_code(verdict.name), verdict.outcome, _code(verdict.reason))
-            yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+        rows = ((code(verdict.name), verdict.outcome, code(verdict.reason)) for verdict in report.patches)
+        yield from ("", *table(("Patch", "Outcome", "Why"), rows))
     yield ""
 
 
 def _testing(manifest: Manifest, report: BumpReport) -> Iterator[str]:
-    name, configured = _code(report.name), manifest.sources[report.name].verify
+    name, configured = code(report.name), manifest.sources[report.name].verify
     if report.commands:
         yield from (f"For {name}, in the patched tree at `{short(report.new.commit)}`:", "")
     else:
@@ -52,21 +51,14 @@ def _testing(manifest: Manifest, report: BumpReport) -> Iterator[str]:
         caveat = (
             " (a query compiles nothing)" if re.search(r"\bbazel\w*\b.* [ac]?query\b", ran.command) else ""
         )
-        yield f"- {_code(ran.command)}: {result} in {ran.seconds:g} s{caveat}"
+        yield f"- {code(ran.command)}: {result} in {ran.seconds:g} s{caveat}"
     if report.commands and (left := len(configured) - len(report.commands)):
         yield f"- {counted(left, 'later command')} did not run"
     if manifest.targets:
-        yield from ("", f"Not built: {', '.join(map(_code, manifest.targets))}. `drywarp check` builds them.")
+        yield from ("", f"Not built: {', '.join(map(code, manifest.targets))}. `drywarp check` builds them.")
     else:
         yield from ("", "Not built: the manifest has no targets.")
     yield ""
-
-
-def _code(text: str) -> str:
-    """A code span, in which upstream's words can neither mention people nor close issues."""
-    text = printable(text)
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"
 
 
 def _text(text: str) -> str:
