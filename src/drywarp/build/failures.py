@@ -69,7 +69,7 @@ def diagnose(command: Command, rules: Sequence[Rule]) -> Outcome:
 
     if command.ended.limit:
         return Outcome(findings=(_over_limit(command),))
-    error = explain_log(Path(command.log), rules=rules)
+    error = explain_log(Path(command.log), rules=rules, script=command.text)
     onward = "\n".join(each.text for each in error.context if each.line >= (error.line or 0))
     if missing := _MISSING_TOOL.search(onward if error.text.startswith("CMake Error") else error.text):
         said = " ".join(missing[0].split())

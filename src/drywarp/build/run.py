@@ -76,7 +76,8 @@ def build(
 
     try:
         for number in range(decision.first_step, len(recipe.steps) + 1):
-            result = run_step(recipe, number, surroundings, space)
+            began = time.time()
+            result = replace(run_step(recipe, number, surroundings, space), span=(began, time.time()))
             record = replace(record, results=(*record.results, result))
             if result.stopped:
                 break

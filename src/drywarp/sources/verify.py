@@ -94,7 +94,7 @@ def _failed(source: PinnedSource, tree: Tree, commit: str, commands: tuple[Ran, 
     from drywarp.explain.rule import Cause
 
     ran = commands[-1]
-    error = explain_log(ran.log)
+    error = explain_log(ran.log, script=ran.command)
     line = redact(error.text) or f"exit status {ran.exit_code}, and no output"
     failure = SourceFailure(
         Kind.STEP_FAILED,
