@@ -54,3 +54,4 @@ bench: .venv/.test
 	python -m benchmarks.emulate
 	python -m benchmarks.ptx
 	python -m benchmarks.run
+	python -m benchmarks.html_page
