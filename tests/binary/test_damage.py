@@ -15,6 +15,7 @@ from drywarp.binary import archives, bundle
 from drywarp.binary.region import CorruptError, Region
 from drywarp.scan.run import scan
 from drywarp.system.expansion import ExpansionError
+from tests.support import sweeps
 
 SAMPLES = [
     "v5.hsaco",
@@ -96,7 +97,7 @@ def test_archive_members_come_out_whole(members, bsd):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-@settings(max_examples=25)
+@settings(max_examples=100 if sweeps.FULL else 12)
 @given(data=st.data())
 def test_a_truncated_file_is_named_and_never_passes(name, containers, data):
     whole = (containers / name).read_bytes()
@@ -113,7 +114,7 @@ def test_an_archive_that_is_cut_between_members_is_truncated(containers, tmp_pat
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-@settings(max_examples=6)
+@settings(max_examples=25 if sweeps.FULL else 2)
 @given(rng=st.randoms(use_true_random=True))
 def test_damaged_files_leave_the_others_checked(name, containers, tmp_path_factory, rng):
     whole, folder = (containers / name).read_bytes(), tmp_path_factory.mktemp("damaged")

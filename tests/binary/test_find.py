@@ -7,13 +7,14 @@ import zipfile
 
 import pytest
 
-from drywarp.binary.find import find_items
+from drywarp.binary.find import find_items, may_hold_code
 from drywarp.binary.items import GpuCode, Unreadable
 from drywarp.binary.kernels import kernel_resources
 from drywarp.system.errors import DrywarpError
 from drywarp.toolchain.archs import AMD_BY_MACHINE, parse_arch
 from tests.support.kernels import build, kernel, run
 from tests.support.programs import hip, source
+from tests.support.saving import SAVED_AS
 from tests.support.tools import tool
 
 ONE, TWO = "_Z3onePf", "_Z3twoPf"
@@ -137,12 +138,19 @@ def test_a_folder_passes_over_other_files_and_reads_each_once(containers, tmp_pa
     assert {item.place.path for item in find_items([tmp_path])} == {tmp_path / "libk.so.1", None}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
-def test_assembly_as_people_save_it(encoding, tmp_path):
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_assembly_and_ptx_as_people_save_them(save, containers, tmp_path):
     (tmp_path / "body.inc").write_text("s_nop 0\n")
     text = '; café\n.amdgcn_target "amdgcn-amd-amdhsa--gfx90a:xnack-"\n' + kernel("k", '.include "body.inc"')
-    (tmp_path / "k é.s").write_text(text, encoding, newline="\r\n")
-    assert kernels_in(tmp_path) == [("gfx90a:xnack-", "k")]
+    (tmp_path / "k é.txt").write_bytes(save(text))
+    (tmp_path / "ptx.txt").write_bytes(save("// café\n" + (containers / "k.ptx").read_text()))
+    assert kernels_in(tmp_path) == [("gfx90a:xnack-", "k"), ("sm_86", ONE)]
+    assert sorted(path.name for path in tmp_path.iterdir() if may_hold_code(path)) == ["k é.txt", "ptx.txt"]
+
+
+def test_a_script_that_only_mentions_a_directive_holds_no_code(tmp_path):
+    (tmp_path / "tool.py").write_text('START = ".amdhsa_kernel"\n')
+    assert not may_hold_code(tmp_path / "tool.py")
 
 
 def test_assembly_with_tritons_triple(tmp_path):

@@ -71,6 +71,16 @@ def test_lost_outputs_and_a_damaged_cache_cost_only_a_rebuild(project):
     assert len(project.check("--rebuild").reasons) == 2
 
 
+def test_a_file_that_is_put_among_the_outputs_causes_a_rebuild_unless_a_step_put_it_there(project):
+    project.edit("drywarp.toml", "echo app >> $JOURNAL", "touch $DRYWARP_OUT_LIB/index")
+    project.check()
+    assert project.check().reasons == {}
+    project.out("cpu/lib/stray").touch()
+    project.out("cpu/lib/link").symlink_to(project.root)
+    assert project.check().reasons["lib on cpu"] == "outputs changed: link, stray"
+    assert sorted(path.name for path in project.out("cpu/lib").iterdir()) == ["index", "lib"]
+
+
 def test_a_project_that_its_repository_ignores_is_still_watched(project, tmp_path):
     (tmp_path / ".gitignore").write_text("project/\n")
     commit_all(tmp_path)

@@ -1,5 +1,8 @@
 """The log and its readers give the same however the output is cut into chunks."""
 
+import os
+import subprocess
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,6 +10,7 @@ from hypothesis import strategies as st
 from drywarp.build.output.expect import Expectations
 from drywarp.build.output.log import Log
 from drywarp.build.output.secrets import Masker, secret_values
+from drywarp.build.script import runners_in
 
 
 @given(st.lists(st.sampled_from([b"sec", b"ret", b"secret", b"\n", b"x", b"\xff"])), st.integers(1, 9))
@@ -56,3 +60,31 @@ def test_a_pattern_is_text_or_a_regular_expression(pattern, met):
     expectations.read("backend: ref\n")
     expectations.read("c++ (v2)\n")
     assert (not expectations.unmet) == met
+
+
+SCRIPTS = [
+    "cat > requirements.txt <<EOF\npytest\nEOF",
+    "cat <<-'END' > a.sh\n\tpytest -q\n\tEND\npytest",
+    "bash <<EOF\npytest\nEOF",
+    "echo install \\\n  pytest numpy",
+    "timeout 60 \\\n  pytest -q",
+    "echo 'first:\npytest tests'",
+    'echo "done; pytest is next"',
+    "true # then; pytest",
+    "true # it's\npytest # isn't",
+    "packages=(pytest numpy)",
+    "bash -ec 'true; pytest -q'",
+    'said="$(pytest -q)"',
+    "(pytest)",
+    "pytest; true",
+    "cat <<< word\npytest\nword=1",
+]
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_a_script_starts_a_runner_only_if_bash_does(script, tmp_path):
+    (tmp_path / "pytest").write_text("#!/bin/sh\ntouch ran")
+    (tmp_path / "pytest").chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=env, stdin=subprocess.DEVNULL, check=True)
+    assert runners_in(script) == ({"pytest"} if (tmp_path / "ran").exists() else set())

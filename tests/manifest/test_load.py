@@ -1,4 +1,3 @@
-import codecs
 from pathlib import Path
 
 import msgspec
@@ -8,6 +7,7 @@ from hypothesis import strategies as st
 
 from drywarp.manifest.load import load_manifest, parse_manifest
 from drywarp.system.errors import DrywarpError
+from tests.support.saving import SAVED_AS
 
 CASES = Path(__file__).parents[1] / "cases"
 REAL = [*sorted(CASES.glob("manifests/*.toml")), CASES / "plan" / "drywarp.toml"]
@@ -30,15 +30,6 @@ def test_a_source_is_chosen_by_target_or_backend():
     chosen = {name: manifest.source_for(manifest.components["pjrt"], name) for name in manifest.targets}
     assert chosen == {"cpu": "xla", "cuda": "xla-cuda", "rocm": "xla-rocm"}
     assert manifest.sources["xla"].mirror.key == "XLA_COMMIT"
-
-
-SAVED_AS = {
-    "bom": lambda text: codecs.BOM_UTF8 + text.encode(),
-    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
-    "cr": lambda text: text.replace("\n", "\r").encode(),
-    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "latin-1": lambda text: text.encode("latin-1"),
-}
 
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)

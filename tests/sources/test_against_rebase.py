@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tests.sources.world import applied_by_git, files_in, git, write
+from tests.support import sweeps
 
 
 def random_change(pick, tag):
@@ -20,7 +21,7 @@ def random_change(pick, tag):
     return change
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(64 if sweeps.FULL else 5))
 def test_bump_agrees_with_rebase(project, upstream, tmp_path, seed):
     pick = random.Random(seed)
     names = project.start(*((f"Patch {n}", random_change(pick, f"ours{n}")) for n in range(4)))

@@ -12,44 +12,30 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.sources.world import Project, commit, files_in, git, text, words, write
+from tests.support import faults, sweeps
 from tests.support.command import drywarp_json
 
-READERS = {"rev-list", "rev-parse", "ls-tree", "ls-files", "diff-tree", "diff-index", "merge-base"}
-
-
-def is_write(event, arguments):
-    """Whether an audit event is a write, or a git command that may write."""
-    if event == "open":
-        return arguments[2] & (os.O_WRONLY | os.O_RDWR) and not isinstance(arguments[0], int)
-    if event == "subprocess.Popen":
-        return arguments[1][1] not in READERS
-    return event in ("os.rename", "os.remove", "os.chmod")
+STRIDE = 1 if sweeps.FULL else 11
 
 
 def killed(project, arguments, nth, matching=""):
     """Runs the command in a child, which gets SIGKILL just before its nth write. False if it got through."""
-    if pid := os.fork():
-        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        assert code in (0, -signal.SIGKILL)
-        return code != 0
-    writes = itertools.count(1)
 
-    def watch(event, details):
-        if is_write(event, details) and matching in str(details) and next(writes) == nth:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    try:
+    def command():
         tempfile.tempdir = str(project.root.parent)
-        sys.addaudithook(watch)
-        os._exit(project.say(*arguments)[0])
-    finally:
-        os._exit(99)
+        (tally := project.root.parent / "tally").unlink(missing_ok=True)
+        faults.strike_at(nth, faults.kill, tally, matching)
+        return project.say(*arguments)[0]
+
+    code = faults.in_a_child(command)
+    assert code in (0, -signal.SIGKILL)
+    return code != 0
 
 
 def each_kill(project, home, *arguments):
-    """Runs the command from the same start each time, killed one write later, until it gets through."""
+    """Runs the command from the same start each time, killed at a later write, until it gets through."""
     copies = {folder: shutil.copytree(folder, f"{folder}-start") for folder in (project.root, home)}
-    for nth in itertools.count(1):
+    for nth in itertools.count(STRIDE, STRIDE):
         for folder, copy in copies.items():
             shutil.rmtree(folder)
             shutil.copytree(copy, folder)
@@ -81,7 +67,7 @@ def test_a_bump_killed_at_any_write_leaves_the_old_state_or_the_new(project, ups
             project.bump()
             assert (project.files(), files_in(project.tree)) == new, nth
     assert found == sorted(found)
-    assert min(found.count(0), found.count(1)) > 10
+    assert min(found.count(0), found.count(1)) > 10 // STRIDE
     print(f"killed at {len(found)} writes: {found.count(0)} left the old state, {found.count(1)} the new")
 
 

@@ -3,8 +3,10 @@
 import pytest
 
 from drywarp.manifest.lock import Pin, lock_bytes, read_lock
+from drywarp.sources.mirror import MirrorLine
 from drywarp.system.errors import DrywarpError
 from tests.sources.world import words, write
+from tests.support.saving import SAVED_AS
 
 COMMIT = "0123456789abcdef0123456789abcdef01234567"
 VERSION_1 = f'version = 1\n\n[source.xla]\ncommit = "{COMMIT}"\ndate = "2026-01-02T03:04:05Z"\n'
@@ -12,9 +14,7 @@ PIN = Pin(commit=COMMIT, date="2026-01-02T03:04:05Z")
 MIRROR = 'mirror = { file = "commits.env", key = "UP" }\n'
 AS_SAVED = {
     "stored sample": VERSION_1,
-    "crlf": VERSION_1.replace("\n", "\r\n"),
-    "byte-order mark": VERSION_1.encode("utf-8-sig"),
-    "utf-16": VERSION_1.encode("utf-16"),
+    **{name: save(f"# café\n{VERSION_1}") for name, save in SAVED_AS.items()},
     "upper case": VERSION_1.replace(COMMIT, COMMIT.upper()),
     "bare date": VERSION_1.replace('"2026', "2026").replace('Z"', "Z"),
 }
@@ -61,6 +61,14 @@ def test_a_mirror_gives_the_first_pin_and_only_its_value_changes(project, upstre
     assert project.pin() == upstream.first
     project.bump()
     assert (project.root / "commits.env").read_bytes() == env(tip)
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_a_mirror_as_people_save_it(tmp_path, save):
+    old, new = (save(f"FIRST=1 # café\nUP={value}\n") for value in ("old", "new"))
+    (path := tmp_path / "commits.env").write_bytes(old)
+    assert [MirrorLine(path, key).value() for key in ("FIRST", "UP")] == ["1", "old"]
+    assert MirrorLine(path, "UP").updated(old, "new") == new
 
 
 def test_two_sources_share_a_mirror_file(project, upstream):

@@ -5,7 +5,9 @@ import codecs
 
 import pytest
 
-from tests.sources.world import Project, commit, files_in, git, text, words, write
+from drywarp.sources.folder import PatchFolder
+from tests.sources.world import Project, applied_by_git, commit, files_in, git, text, words, write
+from tests.support.saving import SAVED_AS
 
 FIX_A = ("Fix a", {"a.c": text("a", l5="fixed")})
 HUNK = "@@ -4,3 +4,3 @@\n a 4\n-a 5\n+fixed\n a 6\n"
@@ -16,7 +18,7 @@ FORMS = {
     "diff -ru": f"diff -ru x/a.c y/a.c\n--- x/a.c\t2024-01-02 03:04\n+++ y/a.c\t2024-01-02 03:05\n{HUNK}",
     "quilt": f"Why we do this.\n\nIndex: up/a.c\n{'=' * 67}\n--- up.orig/a.c\n+++ up/a.c\n{HUNK}",
     "byte-order mark": codecs.BOM_UTF8 + PLAIN.encode(),
-    "utf-16": PLAIN.encode("utf-16"),
+    "utf-16 and crlf": SAVED_AS["utf-16"](PLAIN),
     "latin-1 message": f"{MAIL}\nCaf\xe9\n---\n{PLAIN}".encode("latin-1"),
     "base64 mail": f"{MAIL}Content-Transfer-Encoding: base64\n\n".encode()
     + base64.encodebytes(PLAIN.encode()),
@@ -60,14 +62,56 @@ def test_a_file_with_crlf_is_patched_as_bytes(project, upstream):
     assert project.read("new.bat") == "new\r\n"
 
 
-@pytest.mark.parametrize("files", [FIX_A[1], {"run.sh": "true\n"}], ids=["edit", "new file"])
-@pytest.mark.parametrize("end", [b"\r\n", b"\r"])
-def test_a_patch_whose_line_ends_were_converted_fails_and_says_why(project, upstream, files, end):
-    [(name, data)] = upstream.patches(("Fix", files)).items()
-    write(project.patches, {name: data.replace(b"\n", end)})
+def test_a_patch_gives_the_same_tree_however_it_was_saved(project, upstream, tmp_path):
+    def change(folder):
+        (folder / "src/b.c").chmod(0o755)
+        edited = {"a.c": text("a", l5="fixed"), "accents.c": "// café\n// thé\n", "bare": "two"}
+        return edited | {"run.sh": "true\n", "src/c.c": None, "src/d.c": text("c"), "logo": b"\0\r\n"}
+
+    upstream.commit("More", {"accents.c": "// café\n", "bare": "one"})
+    [(name, data)] = upstream.patches(("Répare", change), options=["--no-signature"]).items()
+    write(tmp_path, {name: data})
+    right = applied_by_git(upstream, "main", [tmp_path / name], tmp_path / "oracle")
+    for way, save in SAVED_AS.items():
+        write(project.patches, {name: save(data.decode())})
+        assert project.run("sync", status="passed")["findings"] == [], way
+        assert files_in(project.tree) == right, way
+
+
+@pytest.mark.parametrize("way", ["crlf", "cr", "utf-16", "crlf twice"])
+def test_a_converted_patch_gives_each_file_its_own_line_ends_and_encoding(project, upstream, way):
+    old = {"dos.c": b"one\r\ntwo\r\nbare", "old.c": b"caf\xe9\n", "unix.c": b"one\n\ntwo\n"}
+    new = {"dos.c": b"one\r\n2\r\nbare", "old.c": b"caf\xe9\nth\xe9\n", "unix.c": b"one\n\n2\n"}
+    upstream.commit("Kinds", old)
+    [(name, data)] = upstream.patches(("Fix", new)).items()
+    write(project.patches, {name: SAVED_AS[way](data.replace(b"\r", b"").decode("latin-1"))})
+    project.start()
+    assert files_in(project.tree).items() >= new.items()
+
+
+def test_a_converted_patch_is_refused_where_a_new_files_line_ends_cannot_be_told(project, upstream):
+    upstream.commit("DOS", {"dos.c": "one\r\n"})
+    [(name, data)] = upstream.patches(("Fix", {"dos.c": "two\r\n", "new.c": "x\r\n"})).items()
+    write(project.patches, {name: data.replace(b"\r", b"").replace(b"\n", b"\r\n")})
     [finding] = project.run("sync", status="failed")["findings"]
-    assert "line ends" in finding["message"]
-    assert name in finding["message"]
+    assert f"{name} does not apply" in finding["message"]
+    assert "line ends were converted" in finding["message"]
+
+
+def test_a_diff_that_no_series_lists_is_pointed_out(project):
+    write(project.patches, {"fix.diff": PLAIN})
+    [finding] = project.run("sync", status="passed")["findings"]
+    assert (finding["severity"], finding["message"].endswith("fix.diff")) == ("warning", True)
+    write(project.patches, {"series": "fix.diff"})
+    assert project.run("sync", status="passed")["findings"] == []
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_a_series_as_people_save_it(tmp_path, save):
+    series = save("b.patch\n\n# wait\x85 for it\nà.patch -p0\n")
+    write(tmp_path, {"series": series, "b.patch": "", "à.patch": ""})
+    stack = PatchFolder.read(tmp_path, tmp_path).patches
+    assert [(patch.name, patch.strip) for patch in stack] == [("b.patch", 1), ("à.patch", 0)]
 
 
 def test_a_patch_may_add_an_ignored_file(project, upstream):

@@ -1,18 +1,13 @@
 """Real upstreams and projects for the tests. Patches are made, and results checked, by git itself."""
 
-import contextlib
-import io
 import json
 import os
-import signal
 import subprocess
-import sys
 import tomllib
 from pathlib import Path
-from unittest import mock
 
-from drywarp.cli.main import main
 from tests.support.command import EXIT_CODES
+from tests.support.inside import main_here
 
 AUTHOR = "Test Author <author@example.com>"
 
@@ -129,19 +124,7 @@ class Project:
         return report
 
     def say(self, *arguments):
-        """The exit code and standard output. It runs in this process, which halves the tests' time."""
-        output = io.TextIOWrapper(io.BytesIO(), encoding="utf-8")
-        with (
-            contextlib.chdir(self.root),
-            contextlib.redirect_stdout(output),
-            mock.patch.object(sys, "argv", ["drywarp", "source", *map(str, arguments)]),
-            mock.patch.object(signal, "signal"),
-        ):
-            try:
-                main()
-            except SystemExit as stop:
-                output.flush()
-                return stop.code, output.buffer.getvalue().decode()
+        return main_here(self.root, "source", *arguments)
 
     def bump(self, *arguments, status="passed"):
         """Each patch's outcome and upstream commit, in order."""

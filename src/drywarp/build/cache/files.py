@@ -30,6 +30,7 @@ _CLOCK_GRAIN_NS: Final = 2_000_000_000  # within this, a file can change again a
 class _Index(stored.Stored, frozen=True, kw_only=True):
     digests: dict[str, tuple[str, str]]  # by path: the file's stamp, and its digest at that stamp
     by_products: Files
+    reports: frozenset[str] = frozenset()  # what earlier commands were told to write
 
 
 class FileIndex:
@@ -37,8 +38,8 @@ class FileIndex:
 
     def __init__(self, root: Path, left_out: Collection[Path]) -> None:
         self._root, self._path = root, root / STATE_FOLDER / "cache" / "files.json"
-        self._left_out = {os.path.relpath(path, root) for path in left_out}
         self._stored = stored.load_cached(self._path, _Index) or _Index(digests={}, by_products={})
+        self._left_out = self._stored.reports | {os.path.relpath(path, root) for path in left_out}
         self._seen: dict[str, tuple[str, str]] = {}
         self._before: dict[Path, Files] = {}
         self._ignored: set[str] = set()
@@ -66,7 +67,9 @@ class FileIndex:
                 # The user may have saved a source meanwhile, but hardly a new one that git ignores.
                 if made and (path in self._ignored or not SOURCE_NAME.fullmatch(path)):
                     by_products[path] = after
-        if (index := _Index(digests=self._seen, by_products=by_products)) != self._stored and self._before:
+        reports = frozenset(path for path in self._left_out if not SOURCE_NAME.fullmatch(path))
+        index = _Index(digests=self._seen, by_products=by_products, reports=reports)
+        if index != self._stored and self._before:
             stored.save(self._path, index)
 
     def _snapshot(self, folder: Path) -> Files:
