@@ -42,6 +42,7 @@ corpus: .venv/.test
 	python -m benchmarks.race_mutation
 	python -m benchmarks.cuda_corpus
 	python -m benchmarks.runtime_corpus
+	python -m benchmarks.installation
 	python -m benchmarks.faults
 	FULL_SWEEPS=1 pytest tests/binary/test_damage.py tests/sources/test_crashes.py tests/sources/test_against_rebase.py
 	python -m benchmarks.tilekit_mutation

@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 
 UNKNOWN: Final = "\0"  # stands in a value for whatever only a real configure run would know
 _DEEPEST: Final = 40
+_LONGEST_CONDITION: Final = 100  # words
 _TOKEN: Final = re.compile(
     r"""\#\[(?P<c>=*)\[.*?\](?P=c)\] | \#[^\n]*
     | \[(?P<b>=*)\[(?P<bracket>.*?)\](?P=b)\]
@@ -79,16 +80,20 @@ def truth(value: str) -> bool | None:
 
 def holds(words: Sequence[Word], look_up: Callable[[str], str | None]) -> bool | None:
     """None if it cannot be told. `look_up` gives None for a variable that is not known to be set."""
-    for operator, decisive in (("OR", True), ("AND", False)):
-        if len(parts := _split(words, operator)) > 1:
-            values = [holds(part, look_up) for part in parts]
-            return decisive if decisive in values else None if None in values else not decisive
+    if len(words) > _LONGEST_CONDITION:
+        return None
+    if at := _last_operator(words):  # AND binds no closer than OR
+        sides, decisive = (
+            (holds(words[:at], look_up), holds(words[at + 1 :], look_up)),
+            words[at].text == "OR",
+        )
+        return decisive if decisive in sides else None if None in sides else not decisive
 
     def value_of(word: Word) -> str:
         value = None if word.quoted else look_up(word.text)
         return word.text if value is None else value
 
-    match words[: _DEEPEST * 2]:
+    match words:
         case [Word("NOT", False), *rest]:
             return None if (inner := holds(rest, look_up)) is None else not inner
         case [Word("(", False), *rest, Word(")", False)]:
@@ -104,13 +109,11 @@ def holds(words: Sequence[Word], look_up: Callable[[str], str | None]) -> bool |
     return None
 
 
-def _split(words: Sequence[Word], operator: str) -> list[list[Word]]:
-    parts: list[list[Word]] = [[]]
-    depth = 0
-    for word in words:
+def _last_operator(words: Sequence[Word]) -> int:
+    """Where the last AND or OR outside parentheses stands, or 0."""
+    depth = last = 0
+    for at, word in enumerate(words):
         depth += (word == Word("(")) - (word == Word(")"))
-        if word == Word(operator) and not depth:
-            parts.append([])
-        else:
-            parts[-1].append(word)
-    return parts
+        if not depth and word in (Word("AND"), Word("OR")):
+            last = at
+    return last

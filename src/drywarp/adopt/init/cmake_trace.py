@@ -43,6 +43,9 @@ class _Place(NamedTuple):
     folder: Path
     certain: bool = True
     depth: int = 0
+    within: tuple[
+        Path | str, ...
+    ] = ()  # the files and functions that led here, none of which is entered again
 
 
 class _ReturnError(Exception):
@@ -70,9 +73,11 @@ class _Tracer:
         self._variables = outer
 
     def _include(self, file: Path, place: _Place) -> None:
+        if file in place.within:
+            return
         self._variables["CMAKE_CURRENT_LIST_DIR"] = str(file.parent)
         with suppress(_ReturnError):
-            self._run(self._read(file), place._replace(file=file))
+            self._run(self._read(file), place._replace(file=file, within=(*place.within, file)))
         self._variables["CMAKE_CURRENT_LIST_DIR"] = str(place.file.parent)
 
     def _run(self, commands: Sequence[Command], place: _Place) -> None:
@@ -126,8 +131,8 @@ class _Tracer:
                 files = (place.folder / name, *(place.folder / each / f"{name}.cmake" for each in modules))
                 if file := next(filter(self._read, files), None):
                     self._include(file, place)
-            case name, *_ if name in self._functions:
-                self._apply(self._functions[name], arguments, place)
+            case name, *_ if name in self._functions and name not in place.within:
+                self._apply(self._functions[name], arguments, place._replace(within=(*place.within, name)))
             case _:
                 self._assign(command.name, arguments, place)
 
