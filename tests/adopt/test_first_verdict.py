@@ -69,7 +69,7 @@ def test_assembly_shows_its_missing_wait(folder):
 @without_rocm
 def test_hip_kernels_need_no_rocm_and_can_then_be_launched(folder):
     report = first_verdict(
-        folder, {"gpu/k.hip": f"#include <hip/hip_runtime.h>\n{REVERSE.replace('64', '128')}"}
+        folder, {"-k.hip": f"#include <hip/hip_runtime.h>\n{REVERSE.replace('64', '128')}"}
     )
     assert (report.status, report["coverage"]["kernels"]) == ("passed", 1)
     [binary] = folder.root.glob(".drywarp/out/**/*.o")

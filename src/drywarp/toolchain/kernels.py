@@ -13,7 +13,8 @@ from drywarp.toolchain.assembler import CompileError, clang, run_compiler
 from drywarp.toolchain.llvm import package_paths
 
 _STAND_IN_HEADERS: Final = Path(__file__).with_name("include")
-_FLAGS: Final = ("-std=c++17", "-O2", "-gline-tables-only", "-fno-discard-value-names")
+# With DWARF 5, LLVM cannot always assemble its own listing: it takes file 1 for file 0, and then misses it.
+_FLAGS: Final = ("-std=c++17", "-O2", "-gdwarf-4", "-gline-tables-only", "-fno-discard-value-names")
 _DEVICE_LIBRARY: Final = re.compile(r"\b__oc(?:kl|ml|lc)_\w+")
 # Errors that ROCm's real headers may not give, and so are no verdict on the code.
 _FOR_LACK_OF_ROCM: Final = re.compile(
@@ -24,7 +25,7 @@ _FOR_LACK_OF_ROCM: Final = re.compile(
 def compile_kernels(source: Path, target: str, includes: Sequence[Path]) -> bytes:
     """A code object with source lines. Only hipcc's is linked, and drywarp reads both kinds."""
     flags = [f"-I{folder}" for folder in (source.parent, *includes)]
-    name = str(source) if source.is_absolute() else f"./{source}"  # or it could pass for an option
+    name = f"./{source}" if str(source).startswith(("-", "@")) else str(source)  # or it would be an option
     with tempfile.TemporaryDirectory(prefix="drywarp-") as scratch:
         assembly, output = Path(scratch, "kernels.s"), Path(scratch, "kernels.o")
         assembler = [

@@ -101,7 +101,11 @@ class Composer:
                 if "emulate" in build.tests[0]
                 else ""
             )
-            self.guesses.append(Guess(f"check.{name}-tests", f"tests {how}".strip(), "the project has some"))
+            self.guesses.append(
+                Guess(
+                    f"check.{name}-tests", f"tests {how}".strip(), "the project has tests or programs to run"
+                )
+            )
             keys = {"component": name, "job": "same", "steps": build.tests}
             yield from table_lines(f"check.{name}-tests", keys, [f"Its tests{how and f', {how}'}."])
 

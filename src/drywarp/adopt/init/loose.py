@@ -58,8 +58,8 @@ def _compiled(survey: Survey, backend: Backend, sources: Sequence[str]) -> Build
     compiler, link_flags = _COMPILERS[backend]
     script = [
         f"for source in {_shell_words(survey, sources)}; do",
-        '  mkdir -p "$DRYWARP_OUT/$(dirname "./$source")"',
-        f'  {compiler}{_include_flags(survey)} -c "./$source" -o "$DRYWARP_OUT/$source.o"',
+        '  mkdir -p "$DRYWARP_OUT/$(dirname "$source")"',
+        f'  {compiler}{_include_flags(survey)} -c "$source" -o "$DRYWARP_OUT/$source.o"',
         "done",
     ]
     if not programs or len(programs) > _MOST_PROGRAMS:
@@ -142,7 +142,8 @@ def _shell_words(survey: Survey, sources: Sequence[str]) -> str:
     words: list[str] = []
     for (folder, suffix), paths in groups.items():
         there = [path for path in (survey.root / folder).glob(f"*.{suffix}") if not path.name.startswith(".")]
-        prefix = "" if folder == "." else shlex.quote(f"{folder}/")
+        lead = "./" if any(path.startswith("-") for path in paths) else ""  # or it would be an option
+        prefix = lead + ("" if folder == "." else shlex.quote(f"{folder}/"))
         is_all = {path.name for path in there} == {path.rpartition("/")[2] for path in paths}
-        words += [f"{prefix}*.{suffix}"] if is_all else map(shlex.quote, paths)
+        words += [f"{prefix}*.{suffix}"] if is_all else (lead + shlex.quote(path) for path in paths)
     return " ".join(words)
