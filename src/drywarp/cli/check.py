@@ -24,6 +24,7 @@ from drywarp.pipeline.records import CheckRun, Settings
 from drywarp.pipeline.trees import StandIns
 from drywarp.pipeline.verdict import Verdict, reach_verdict
 from drywarp.plan import timings
+from drywarp.plan.default_lane import with_default_lane
 from drywarp.plan.review import advisory_notes, request_notes
 from drywarp.plan.select import Request, make_plan
 from drywarp.report import github, markdown
@@ -115,7 +116,7 @@ def command(
     are reported again.
     """
     manifest = load_manifest(Path())
-    request = Request(**selection, gpus=gpus_here())
+    request = with_default_lane(manifest, Request(**selection, gpus=gpus_here()))
     if request.only and len(request.jobs) != 1:
         raise click.UsageError("--only goes with one --job", click.get_current_context())
     reports = (*report_files(output), *filter(None, (save_build, use_build)))

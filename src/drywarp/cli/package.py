@@ -14,6 +14,7 @@ from drywarp.pipeline.check import holding, run_check
 from drywarp.pipeline.package import make_packages
 from drywarp.pipeline.records import Settings
 from drywarp.pipeline.verdict import reach_verdict
+from drywarp.plan.default_lane import with_default_lane
 from drywarp.plan.select import Request, make_plan
 from drywarp.system.text import counted
 
@@ -35,7 +36,7 @@ def command(*, output: Output, cores: int, folder: Path, **selection: Any) -> in
     It first runs `check`, which reuses what is up to date, and packs only a target that passes.
     """
     manifest = load_manifest(Path())
-    request = Request(**selection, gpus=gpus_here())
+    request = with_default_lane(manifest, Request(**selection, gpus=gpus_here()))
     plan = make_plan(manifest, request)
     reports = (*report_files(output), *folder.glob("*.tar.gz"), folder / "SHA256SUMS")
     with Progress() as progress, holding(manifest, progress):

@@ -15,6 +15,7 @@ from drywarp.manifest.load import load_manifest
 from drywarp.manifest.records import Backend, Manifest
 from drywarp.plan import timings
 from drywarp.plan.cost import Cost, CostedRun, costed
+from drywarp.plan.default_lane import with_default_lane
 from drywarp.plan.event import read_event
 from drywarp.plan.jobs import Plan
 from drywarp.plan.review import advisory_notes, idle_patterns, over_budget, request_notes
@@ -76,6 +77,7 @@ def command(
         return show_comparison(output, compare_manifests(manifest, compare, commits, request, known))
 
     happened = read_event(event)
+    request = request if happened else with_default_lane(manifest, request)
     request = situate(manifest, request, base, happened, [*filter(None, (event, json_file))])
     plan = make_plan(manifest, request)
     runs, cost = costed(plan, spread(manifest, plan, request.lane), timings.Estimator(manifest, known))

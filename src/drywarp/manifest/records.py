@@ -185,6 +185,7 @@ class Lane(Record, frozen=True, kw_only=True):
 
 class PlanSettings(Record, frozen=True, kw_only=True):
     ignore: tuple[str, ...] = ()
+    default_lane: str | None = None
 
 
 class ExplainRule(Record, frozen=True, kw_only=True):

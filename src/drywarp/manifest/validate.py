@@ -82,6 +82,8 @@ def _unknown(
 
 def _references(manifest: Manifest) -> Faults:
     targets, lanes = manifest.targets, manifest.lanes
+    if (default_lane := manifest.plan.default_lane) is not None:
+        yield from _unknown(manifest, ("plan", "default-lane"), [default_lane], "lane", lanes)
     needable = {*manifest.components, *(SOURCE_PREFIX + name for name in manifest.sources)}
     for name, target in targets.items():
         yield from _unknown(manifest, ("target", name, "lanes"), target.lanes, "lane", lanes)

@@ -187,7 +187,10 @@ DESCRIPTIONS: Final = {
         "links": "Libraries that each match must link.",
         "symbols": "Symbols or patterns that each match must define.",
     },
-    "PlanSettings": {"ignore": "Git-ignore patterns for files that select nothing. Stronger than paths."},
+    "PlanSettings": {
+        "ignore": "Git-ignore patterns for files that select nothing. Stronger than paths.",
+        "default-lane": "The lane of a command that names no lane, component, profile or job.",
+    },
     "ExplainSettings": {"rule": "Rules that outrank drywarp's own."},
     "ExplainRule": {
         "name": "For reports.",
