@@ -43,13 +43,14 @@ def earlier_skill_files(manifest: Manifest) -> Iterator[Path]:
 
 
 def agents_section(manifest: Manifest, entries: Entries) -> str:
+    lane = manifest.plan.default_lane
     commands = [
         (
             "drywarp plan --base BASE",
             "Shows which jobs your change needs, and why. BASE is the branch to merge into",
         ),
         ("drywarp check --base BASE", "Runs those jobs, as CI will"),
-        ("drywarp check", "Runs everything"),
+        ("drywarp check", f"Runs everything in the lane {code(lane)}" if lane else "Runs everything"),
         (
             "drywarp generate",
             f"Rewrites the workflows and this playbook after a change to the manifest or `{LOCK_NAME}`",
