@@ -23,14 +23,13 @@ function(tilekit_add_isa isa vector_bytes)
   target_link_libraries(${target} PRIVATE tilekit_cpu_internal)
   target_compile_definitions(${target} PRIVATE
     TILEKIT_ISA=${isa} TILEKIT_VECTOR_BYTES=${vector_bytes} ${arg_DEFINITIONS})
-  # Optimised in every build type. Otherwise helpers such as std::min are not inlined, and the linker may
-  # keep their AVX copies for everyone. The test `kernels_share_no_code` watches for that.
-  target_compile_options(${target} PRIVATE -O2)
   if(TILEKIT_SIMDE)
     target_include_directories(${target} SYSTEM PRIVATE ${SIMDE_INCLUDE_DIR})
-    target_compile_options(${target} PRIVATE -Wno-psabi)
+    target_compile_options(${target} PRIVATE -Og -Wno-psabi)  # more takes minutes to compile
   else()
-    target_compile_options(${target} PRIVATE ${arg_FLAGS})
+    # Optimised in every build type. Otherwise helpers such as std::min are not inlined, and the linker may
+    # keep their AVX copies for everyone. The test `kernels_share_no_code` watches for that.
+    target_compile_options(${target} PRIVATE -O2 ${arg_FLAGS})
   endif()
   target_sources(tilekit_cpu PRIVATE $<TARGET_OBJECTS:${target}>)
   set_property(TARGET tilekit_cpu APPEND PROPERTY TILEKIT_ISAS ${isa})

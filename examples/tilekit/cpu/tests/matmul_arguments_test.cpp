@@ -24,7 +24,8 @@ TEST_F(MatmulArguments, PointersAndSizesMustBeSound) {
   EXPECT_REFUSED("matmul_direct: a is null", matmul_direct(2, 2, 2, null, b, c));
   EXPECT_REFUSED("b is null", matmul_direct(2, 2, 2, a, null, c));
   EXPECT_REFUSED("c is null", matmul_direct(2, 2, 0, a, b, null));
-  EXPECT_REFUSED("a is not aligned", matmul_direct(2, 2, 2, {reinterpret_cast<char*>(a) + 1, DType::f32}, b, c));
+  EXPECT_REFUSED("a is not aligned",
+                 matmul_direct(2, 2, 2, {reinterpret_cast<char*>(a) + 1, DType::f32}, b, c));
   EXPECT_REFUSED("rows of a have 4 elements but are 3 apart", matmul_direct(2, 2, 4, a, b, c, {.lda = 3}));
   EXPECT_REFUSED("rows of b have 4", matmul_direct(2, 2, 4, a, b, c, {.transpose_b = true, .ldb = 2}));
   EXPECT_REFUSED("rows of c have 2", matmul_direct(2, 2, 4, a, b, c, {.ldc = 1}));
@@ -83,8 +84,9 @@ TEST_F(MatmulArguments, TheOutputMayNotOverlapAnInput) {
 }
 
 TEST_F(MatmulArguments, AGroupMayFillColumnsOfOneMatrix) {
-  std::vector<MatmulProblem> group = {{.m = 2, .n = 2, .k = 3, .a = a, .b = b, .c = c, .options = {.ldc = 4}},
-                                      {.m = 2, .n = 2, .k = 5, .a = a, .b = b, .c = c + 1, .options = {.ldc = 4}}};
+  std::vector<MatmulProblem> group = {
+      {.m = 2, .n = 2, .k = 3, .a = a, .b = b, .c = c, .options = {.ldc = 4}},
+      {.m = 2, .n = 2, .k = 5, .a = a, .b = b, .c = c + 1, .options = {.ldc = 4}}};
   EXPECT_REFUSED("c of problem 1 overlaps c of problem 0", group_matmul_direct(group));
   group[1].c = c + 32;
   group[1].a = c - 1;
@@ -105,7 +107,7 @@ TEST_F(MatmulArguments, ReorderingChecksItsOwn) {
   EXPECT_REFUSED("are 1 apart", reorder_direct(2, 2, b, {.ldb = 1}));
   EXPECT_REFUSED("too large", reorder_direct(0, -1, b));
   EXPECT_REFUSED("too large", reorder_direct(-1, 0, b));
-  EXPECT_REFUSED("x is int8", quantize_direct(2, 2, bytes, bytes + 32, c));
+  EXPECT_REFUSED("x must be float32 or bfloat16", quantize_direct(2, 2, bytes, bytes + 32, c));
   EXPECT_REFUSED("scales overlaps x", quantize_direct(2, 2, a, bytes, a + 3));
   EXPECT_REFUSED("cannot convert float32 to int8", convert_direct(2, a, bytes));
   EXPECT_REFUSED("to partly overlaps from", convert_direct(8, a, reinterpret_cast<bf16*>(a)));

@@ -33,8 +33,9 @@ double random_element(DType type, std::mt19937& random) {
 
 std::ostream& operator<<(std::ostream& stream, const MatmulCase& x) {
   return stream << "m " << x.m << ", n " << x.n << ", k " << x.k << ", " << name_of(x.type) << " to "
-                << name_of(x.output) << (x.transpose_a ? ", a transposed" : "") << (x.transpose_b ? ", b transposed" : "")
-                << (x.packed ? ", packed" : "") << (x.scaled ? ", scaled" : "") << (x.biased ? ", biased" : "")
+                << name_of(x.output) << (x.transpose_a ? ", a transposed" : "")
+                << (x.transpose_b ? ", b transposed" : "") << (x.packed ? ", packed" : "")
+                << (x.scaled ? ", scaled" : "") << (x.biased ? ", biased" : "")
                 << (x.backend == Backend::onednn ? ", oneDNN" : "") << ", gap " << x.gap << ", activation "
                 << static_cast<int>(x.activation) << ", seed " << x.seed;
 }
@@ -47,7 +48,8 @@ StoredMatrix::StoredMatrix(DType element_type, size_t rows, size_t columns, bool
       bytes(rows * columns == 0 ? 0 : ((transpose ? columns : rows) * stride - gap) * size_of(type), 0xff) {}
 
 double StoredMatrix::get(size_t row, size_t column) const {
-  const unsigned char* at = &bytes[(transposed ? column * stride + row : row * stride + column) * size_of(type)];
+  const unsigned char* at =
+      &bytes[(transposed ? column * stride + row : row * stride + column) * size_of(type)];
   if (type == DType::f32) return read<float>(at);
   if (type == DType::bf16) return static_cast<float>(read<bf16>(at));
   return type == DType::i8 ? read<std::int8_t>(at) : read<std::int32_t>(at);
@@ -87,7 +89,8 @@ MatmulTrial::MatmulTrial(const MatmulCase& x)
   b_scales_ = random_floats(x.scaled ? x.n : 0, unit);
   bias_ = random_floats(x.biased ? x.n : 0, 1);
   if (x.packed) {
-    packed_ = reorder_direct(x.k, x.n, {b.bytes.data(), x.type}, {.transpose_b = x.transpose_b, .ldb = x.gap ? b.stride : 0});
+    packed_ = reorder_direct(x.k, x.n, {b.bytes.data(), x.type},
+                             {.transpose_b = x.transpose_b, .ldb = x.gap ? b.stride : 0});
   }
 }
 
@@ -134,12 +137,15 @@ std::string MatmulTrial::mistake() const {
       }
       if (given.type == DType::i8) magnitude = std::abs(sum);
       const double scale = given.scaled ? double{kScale} * a_scales_[row] * b_scales_[column] : 1;
-      const double expected = reference_activation(sum * scale + (given.biased ? bias_[column] : 0), given.activation);
+      const double expected =
+          reference_activation(sum * scale + (given.biased ? bias_[column] : 0), given.activation);
       const double rounding = given.output == DType::bf16 ? std::abs(expected) / 256 : 0;
-      const double tolerance = given.output == DType::i32 ? 0 : 1e-6 * (magnitude * std::abs(scale) + 1) + rounding;
+      const double tolerance =
+          given.output == DType::i32 ? 0 : 1e-6 * (magnitude * std::abs(scale) + 1) + rounding;
       if (std::abs(c.get(row, column) - expected) <= tolerance) continue;
       std::ostringstream text;
-      text << "c[" << row << "][" << column << "] is " << c.get(row, column) << ", not " << expected << ", for " << given;
+      text << "c[" << row << "][" << column << "] is " << c.get(row, column) << ", not " << expected
+           << ", for " << given;
       return text.str();
     }
   }

@@ -45,8 +45,14 @@ class Matmul : public testing::TestWithParam<Backend> {
   void for_each_form(size_t m, size_t n, size_t k, const std::function<void(MatmulTrial&)>& body) {
     for (const DType type : kTypes) {
       for (int layout = 0; layout < (GetParam() == Backend::native ? 3 : 2); ++layout) {
-        MatmulTrial trial({.m = m, .n = n, .k = k, .type = type, .output = sum_type(type), .transpose_b = layout == 1,
-                           .packed = layout == 2, .backend = GetParam()});
+        MatmulTrial trial({.m = m,
+                           .n = n,
+                           .k = k,
+                           .type = type,
+                           .output = sum_type(type),
+                           .transpose_b = layout == 1,
+                           .packed = layout == 2,
+                           .backend = GetParam()});
         body(trial);
       }
     }
@@ -91,7 +97,25 @@ TEST_P(Matmul, CrossesEveryKindOfCacheBlock) {
   expect_right(5, 13, 8300);
   expect_right(16, 1061, 29);
   expect_right(1, 8300, 29);
-  expect_right(70, 1, 600);
+  expect_right(70, 3, 600);
+  expect_right(1, 300, 2100);
+}
+
+TEST_P(Matmul, MultipliesAMatrixWithAVector) {
+  for (int form = 0; form < 48; ++form) {
+    const auto has = [&](int bit) { return (form >> bit & 1) == 1; };
+    MatmulTrial trial({.m = 37,
+                       .k = 531,
+                       .type = kTypes[form / 16],
+                       .transpose_a = has(0),
+                       .transpose_b = has(1),
+                       .gap = has(2),
+                       .scaled = true,
+                       .biased = has(3),
+                       .backend = GetParam()});
+    trial.run();
+    EXPECT_EQ(trial.mistake(), "");
+  }
 }
 
 TEST_P(Matmul, IsExactForTheLargestInt8Sums) {
@@ -103,7 +127,8 @@ TEST_P(Matmul, IsExactForTheLargestInt8Sums) {
     for (const int value : {-128, 127}) {
       std::memset(b.data(), value, b.size());
       for (const bool transpose : {false, true}) {
-        matmul_direct(m, n, kDeepest, a.data(), b.data(), c.data(), {.transpose_b = transpose, .backend = GetParam()});
+        matmul_direct(m, n, kDeepest, a.data(), b.data(), c.data(),
+                      {.transpose_b = transpose, .backend = GetParam()});
         EXPECT_EQ(c.front(), 127 * value * std::int64_t{kDeepest});
         EXPECT_EQ(c.back(), -128 * value * std::int64_t{kDeepest});
       }
@@ -145,8 +170,9 @@ std::vector<Backend> backends() {
   return {Backend::native};
 }
 
-INSTANTIATE_TEST_SUITE_P(, Matmul, testing::ValuesIn(backends()),
-                         [](const auto& test) { return test.param == Backend::native ? "native" : "onednn"; });
+INSTANTIATE_TEST_SUITE_P(, Matmul, testing::ValuesIn(backends()), [](const auto& test) {
+  return test.param == Backend::native ? "native" : "onednn";
+});
 
 TEST(MatmulThreads, DoNotChangeABit) {
   const size_t shapes[][3] = {{1, 700, 600}, {16, 300, 300}, {150, 130, 300}, {700, 5, 600}};

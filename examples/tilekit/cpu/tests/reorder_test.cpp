@@ -24,7 +24,8 @@ std::uint16_t nearest_bf16(float x) {
 TEST(Convert, RoundsToTheNearestBf16AndBack) {
   std::vector<float> x;
   for (std::uint32_t high = 0; high < 1 << 16; ++high) {
-    for (const std::uint32_t low : {0x0001, 0x7fff, 0x8000, 0x8001}) x.push_back(std::bit_cast<float>(high << 16 | low));
+    for (const std::uint32_t low : {0x0001, 0x7fff, 0x8000, 0x8001})
+      x.push_back(std::bit_cast<float>(high << 16 | low));
   }
   x.push_back(1);  // leaves a part of a vector
   std::vector<bf16> rounded(x.size());
@@ -77,9 +78,12 @@ TEST(Reorder, ConvertsAndQuantisesEachColumn) {
   for (const bool transpose : {false, true}) {
     for (const DType from : {DType::f32, DType::bf16}) {
       StoredMatrix b = MatmulTrial({.n = kN, .k = kK, .type = from, .transpose_b = transpose, .gap = 3}).b;
-      for (size_t at = 0; at < kK * kN; ++at) b.set(at / kN, at % kN, std::ldexp(b.get(at / kN, at % kN), at % kN));
-      for (const auto& [type, error] : {std::pair(DType::f32, 0.), {DType::bf16, 1. / 512}, {DType::i8, 0.501 / 127}}) {
-        const PackedWeights packed = reorder_direct(kK, kN, {b.bytes.data(), from}, {.transpose_b = transpose, .ldb = b.stride, .type = type});
+      for (size_t at = 0; at < kK * kN; ++at)
+        b.set(at / kN, at % kN, std::ldexp(b.get(at / kN, at % kN), at % kN));
+      for (const auto& [type, error] :
+           {std::pair(DType::f32, 0.), {DType::bf16, 1. / 512}, {DType::i8, 0.501 / 127}}) {
+        const PackedWeights packed = reorder_direct(
+            kK, kN, {b.bytes.data(), from}, {.transpose_b = transpose, .ldb = b.stride, .type = type});
         EXPECT_EQ(packed.type(), type);
         EXPECT_EQ(packed.scales().size(), type == DType::i8 ? kN : 0);
         matmul_direct(kK, identity.data(), packed, unpacked.data());

@@ -102,7 +102,9 @@ TEST(Settings, TheSupportedInstructionSetsAreThoseThatLinuxLists) {
   std::ifstream cpuinfo("/proc/cpuinfo");
   std::string flags;
   while (std::getline(cpuinfo, flags) && !flags.starts_with("flags")) continue;
-  const auto has = [&](const std::string& flag) { return (flags + " ").find(" " + flag + " ") != flags.npos; };
+  const auto has = [&](const std::string& flag) {
+    return (flags + " ").find(" " + flag + " ") != flags.npos;
+  };
   const bool avx2 = has("avx2") && has("fma");
   const bool avx512 = avx2 && has("avx512f") && has("avx512bw") && has("avx512dq") && has("avx512vl");
   const bool vnni = avx512 && has("avx512_vnni");

@@ -27,10 +27,10 @@ inline testing::AssertionResult contains(const std::string& message, const char*
 }  // namespace tilekit::test
 
 // Expects std::invalid_argument, with `words` in its message.
-#define EXPECT_REFUSED(words, ...)                              \
-  try {                                                         \
-    __VA_ARGS__;                                                \
-    ADD_FAILURE() << "accepted, though: " << (words);           \
-  } catch (const std::invalid_argument& error) {                \
-    EXPECT_TRUE(tilekit::test::contains(error.what(), words));  \
+#define EXPECT_REFUSED(words, ...)                             \
+  try {                                                        \
+    __VA_ARGS__;                                               \
+    ADD_FAILURE() << "accepted, though: " << (words);          \
+  } catch (const std::invalid_argument& error) {               \
+    EXPECT_TRUE(tilekit::test::contains(error.what(), words)); \
   }

@@ -2,62 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "matmul/arguments.h"
-#include "matmul/matrix.h"
+#include "matmul/job.h"
 #include "matmul/onednn.h"
 #include "matmul/partition.h"
 #include "tilekit/threads.h"
 
 namespace tilekit {
 namespace {
-
-Weights weights_of(const MatmulProblem& problem) {
-  const auto& [m, n, k, a, b, packed, c, options] = problem;
-  if (packed) return {packed->data(), k, n, 0, Layout::packed};
-  if (options.transpose_b) return {b.data, k, n, stride_or(options.ldb, k), Layout::transposed};
-  // A lone column lies in memory as a row does, and the kernel for that wastes no lanes on it.
-  if (n == 1 && options.ldb <= 1) return {b.data, k, n, k, Layout::transposed};
-  return {b.data, k, n, stride_or(options.ldb, n), Layout::plain};
-}
-
-// A checked problem as the kernels take it, with a copy of A if that is transposed or of another type.
-struct Job {
-  Gemm gemm;
-  const GemmKernel* kernel;
-  Backend backend;
-  std::optional<Matrix> copy_of_a;
-
-  explicit Job(const MatmulProblem& problem) : backend(problem.options.backend) {
-    const auto& [m, n, k, a, b, packed, c, options] = problem;
-    const DType type = packed ? packed->type() : b.type;
-    kernel = &gemm_kernel(packed ? packed->isa() : active_isa(), type);
-    gemm = {.m = m,
-            .a = a,
-            .lda = k == 0 ? 0 : stride_or(options.lda, k),
-            .b = weights_of(problem),
-            .c = c,
-            .ldc = stride_or(options.ldc, n),
-            .scale = options.scale,
-            .a_scales = options.a_scales,
-            .b_scales = packed && !packed->scales().empty() ? packed->scales().data() : options.b_scales,
-            .bias = options.bias,
-            .activation = options.activation};
-    if (options.transpose_a) replace_a(transposed({a, k, m, stride_or(options.lda, m)}));
-    if (a.type != type) replace_a(converted({gemm.a, m, k, gemm.lda}, type));
-  }
-
-  void replace_a(Matrix copy) {
-    copy_of_a = std::move(copy);
-    gemm.a = copy_of_a->elements;
-    gemm.lda = copy_of_a->stride;
-    if (!copy_of_a->scales.empty()) gemm.a_scales = copy_of_a->scales.data();
-  }
-};
 
 void run(const Job& job) {
   const Gemm& gemm = job.gemm;
@@ -89,11 +45,13 @@ void run_together(std::span<const Job> jobs) {
     }
     const double share = work_of(job.gemm) / work * threads;
     // A job that is a large part of one thread's work would leave the others waiting at the end.
-    const Partition blocks(job.gemm, *job.kernel, share < 0.25 ? 1 : std::min<size_t>(threads, std::ceil(4 * share)));
+    const Partition blocks(job.gemm, *job.kernel,
+                           share < 0.25 ? 1 : std::min<size_t>(threads, std::ceil(4 * share)));
     for (size_t i = 0; i < blocks.size(); ++i) tasks.push_back({&job, blocks[i], share / blocks.size()});
   }
   std::sort(tasks.begin(), tasks.end(), [](const Task& x, const Task& y) { return x.work > y.work; });
-  parallel_for(tasks.size(), [&](size_t i) { tasks[i].job->kernel->multiply(tasks[i].job->gemm, tasks[i].block); });
+  parallel_for(tasks.size(),
+               [&](size_t i) { tasks[i].job->kernel->multiply(tasks[i].job->gemm, tasks[i].block); });
 }
 
 void check_and_run(const MatmulProblem& problem) {
@@ -102,7 +60,9 @@ void check_and_run(const MatmulProblem& problem) {
 
 }  // namespace
 
-bool has_backend(Backend backend) { return backend == Backend::native || (backend == Backend::onednn && TILEKIT_ONEDNN); }
+bool has_backend(Backend backend) {
+  return backend == Backend::native || (backend == Backend::onednn && TILEKIT_ONEDNN);
+}
 
 void matmul_direct(size_t m, size_t n, size_t k, Input a, Input b, Output c, const MatmulOptions& options) {
   check_and_run({m, n, k, a, b, nullptr, c, options});

@@ -46,7 +46,9 @@ void transpose(const Matrix& matrix, void* result) {
 Matrix transposed(const Matrix& matrix) {
   const DType type = matrix.elements.type;
   Matrix result = blank(type, matrix.columns, matrix.rows);
-  const auto copy = type == DType::f32 ? transpose<float> : type == DType::bf16 ? transpose<bf16> : transpose<std::int8_t>;
+  const auto copy = type == DType::f32    ? transpose<float>
+                    : type == DType::bf16 ? transpose<bf16>
+                                          : transpose<std::int8_t>;
   if (matrix.rows > 0) copy(matrix, result.storage.get());
   return result;
 }
@@ -58,7 +60,7 @@ Matrix converted(const Matrix& matrix, DType type) {
     quantize_rows(matrix, static_cast<std::int8_t*>(result.storage.get()), result.scales.data());
   } else if (matrix.columns > 0) {
     for_each_row(matrix, [&](size_t row) {
-      const Output to = {const_cast<void*>(result.row(row).data), type};
+      const Output to = advance(Output{result.storage.get(), type}, row * result.stride);
       TILEKIT_DISPATCH(convert_row(matrix.columns, matrix.row(row), to));
     });
   }
@@ -68,7 +70,8 @@ Matrix converted(const Matrix& matrix, DType type) {
 void quantize_rows(const Matrix& matrix, std::int8_t* quantized, float* scales) {
   if (matrix.columns == 0) return static_cast<void>(std::fill_n(scales, matrix.rows, 0.f));
   for_each_row(matrix, [&](size_t row) {
-    scales[row] = TILEKIT_DISPATCH(quantize_row(matrix.columns, matrix.row(row), quantized + row * matrix.columns));
+    scales[row] =
+        TILEKIT_DISPATCH(quantize_row(matrix.columns, matrix.row(row), quantized + row * matrix.columns));
   });
 }
 

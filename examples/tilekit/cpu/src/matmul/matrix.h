@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/floats.h"
 #include "core/sizes.h"
 #include "tilekit/types.h"
 
@@ -16,9 +17,7 @@ struct Matrix {
   std::shared_ptr<void> storage = nullptr;
   std::vector<float> scales = {};  // of each row, if it was quantised
 
-  Input row(size_t index) const {
-    return {static_cast<const std::byte*>(elements.data) + index * stride * size_of(elements.type), elements.type};
-  }
+  Input row(size_t index) const { return advance(elements, index * stride); }
 };
 
 // The fewest elements whose copying is worth a thread.

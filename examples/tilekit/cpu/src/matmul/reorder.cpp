@@ -14,12 +14,14 @@ namespace tilekit {
 PackedWeights reorder_direct(size_t k, size_t n, Input b, const ReorderOptions& options) {
   constexpr const char* kOp = "reorder_direct";
   const DType type = options.type.value_or(b.type);
-  require(type != DType::i32 && (type == b.type || is_floating(b.type)), kOp, "cannot pack ", b.type, " as ", type);
+  require(type != DType::i32 && (type == b.type || is_floating(b.type)), kOp, "cannot pack ", b.type, " as ",
+          type);
   bool is_transposed = options.transpose_b;
   const size_t rows = is_transposed ? n : k, columns = is_transposed ? k : n;
   Matrix matrix = {b, rows, columns, options.ldb ? options.ldb : columns};
   matrix_region(kOp, "b", b, rows, columns, matrix.stride);
-  checked_product(kOp, {std::max<size_t>(k, 1), std::max<size_t>(n, 1), 2 * kCacheLine});  // room for padding and scales
+  checked_product(
+      kOp, {std::max<size_t>(k, 1), std::max<size_t>(n, 1), 2 * kCacheLine});  // room for padding and scales
 
   if (type != b.type) {
     // A column of B shares a scale, so it has to become a row.
@@ -39,7 +41,8 @@ PackedWeights reorder_direct(size_t k, size_t n, Input b, const ReorderOptions& 
   if (!matrix.scales.empty()) packed.scales_ = std::make_shared<std::vector<float>>(std::move(matrix.scales));
   if (k == 0) return packed;
 
-  const Weights weights = {matrix.elements.data, k, n, matrix.stride, is_transposed ? Layout::transposed : Layout::plain};
+  const Weights weights = {matrix.elements.data, k, n, matrix.stride,
+                           is_transposed ? Layout::transposed : Layout::plain};
   const size_t width = kernel.cached_columns(k);
   parallel_for(divide_up(n, width), [&](size_t part) {
     kernel.pack(weights, part * width, std::min(width, n - part * width), storage.get());
@@ -47,9 +50,10 @@ PackedWeights reorder_direct(size_t k, size_t n, Input b, const ReorderOptions& 
   return packed;
 }
 
-void quantize_direct(size_t rows, size_t columns, Input x, std::int8_t* quantized, float* scales, size_t ldx) {
+void quantize_direct(size_t rows, size_t columns, Input x, std::int8_t* quantized, float* scales,
+                     size_t ldx) {
   constexpr const char* kOp = "quantize_direct";
-  require(is_floating(x.type), kOp, "x is ", x.type, ", not float32 or bfloat16");
+  require_floating(kOp, "x", x.type);
   const Matrix matrix = {x, rows, columns, ldx ? ldx : columns};
   const Region of_x = matrix_region(kOp, "x", x, rows, columns, matrix.stride);
   const Region of_quantized = matrix_region(kOp, "quantized", quantized, rows, columns, columns);
@@ -63,11 +67,10 @@ void quantize_direct(size_t rows, size_t columns, Input x, std::int8_t* quantize
 void convert_direct(size_t count, Input from, Output to) {
   constexpr const char* kOp = "convert_direct";
   require(is_floating(from.type) && is_floating(to.type), kOp, "cannot convert ", from.type, " to ", to.type);
-  require_same_or_disjoint(kOp, array_region(kOp, "to", {to.data, to.type}, count), array_region(kOp, "from", from, count));
+  require_same_or_disjoint(kOp, array_region(kOp, "to", {to.data, to.type}, count),
+                           array_region(kOp, "from", from, count));
   parallel_for(count, kCopyGrain, [&](size_t begin, size_t end) {
-    const Input source = {static_cast<const std::byte*>(from.data) + begin * size_of(from.type), from.type};
-    const Output target = {static_cast<std::byte*>(to.data) + begin * size_of(to.type), to.type};
-    TILEKIT_DISPATCH(convert_row(end - begin, source, target));
+    TILEKIT_DISPATCH(convert_row(end - begin, advance(from, begin), advance(to, begin)));
   });
 }
 

@@ -22,7 +22,11 @@
 #endif
 
 // An array of vectors stays in registers only if every loop over it is unrolled.
+#if TILEKIT_SIMDE
+#define TILEKIT_UNROLL
+#else
 #define TILEKIT_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 namespace tilekit::TILEKIT_ISA {
 

@@ -4,85 +4,63 @@
 #pragma once
 
 #include "core/scratch.h"
+#include "matmul/kernels/blocks.h"
 #include "matmul/kernels/finish.h"
-#include "matmul/kernels/tile.h"
 
 namespace tilekit::TILEKIT_ISA {
 
-// The size of the fewest equal parts of `size` that are at most about `most`, as a multiple of `multiple`.
-constexpr size_t even_part(size_t size, size_t most, size_t multiple) {
-  return size <= most ? round_up(size, multiple) : round_up(divide_up(size, divide_up(size, most)), multiple);
-}
+// With so few rows, packed weights come from memory hardly faster than they are used. Then each block is
+// fetched while the one before it is multiplied, and the cache has to hold both.
+inline bool streams_weights(const Gemm& gemm) { return gemm.b.layout == Layout::packed && gemm.m <= 64; }
 
-// How much of k a block covers. A strip should survive the passage of a panel through the cache.
+// Runs a strip across the panels of a block.
 template <class F>
-size_t block_depth(size_t k) {
-  const size_t fitting = cache_sizes().level1 * 3 / 4 / (kTileRows * 4 + sizeof(Step<F>));
-  const size_t steps = std::clamp<size_t>(fitting, 256, kMostSteps) / kLanes * kLanes;
-  return even_part(std::max<size_t>(k, 1), TUNE("KC", steps) * F::kDepth, kPacketSize<F>);
-}
+void multiply_strip(const Strip& strip, Block block, const Step<F>* panels, size_t steps, SumsView sums,
+                    bool add, auto next_lookahead) {
+  size_t column = 0;
+  for (; block.rows == 1 && column + kRowPanels * kTileColumns <= block.columns;
+       column += kRowPanels * kTileColumns) {
+    multiply_tile<F, 1, kRowPanels>(strip, panels + column / kTileColumns * steps, steps,
+                                    sums.from(0, column), add, {});
+  }
 
-template <class F>
-size_t block_columns(size_t k) {
-  const size_t panel_bytes = block_depth<F>(k) / F::kDepth * sizeof(Step<F>);
-  return std::clamp<size_t>(TUNE("L2", cache_sizes().level2 / 2) / panel_bytes, 1, 1024 / kTileColumns) * kTileColumns;
-}
-
-// Packed weights are the blocks of every column for the first part of k, then those for the next.
-template <class F>
-size_t packed_offset(const Weights& b, Block block) {
-  return block.row / F::kDepth * divide_up(b.n, kTileColumns) + block.column / kTileColumns * divide_up(block.rows, F::kDepth);
-}
-
-template <class F>
-size_t packed_bytes(size_t k, size_t n) {
-  return divide_up(k, F::kDepth) * divide_up(n, kTileColumns) * sizeof(Step<F>);
-}
-
-template <class F>
-void pack_weights(const Weights& b, size_t column, size_t columns, void* packed) {
-  const size_t depth = block_depth<F>(b.k);
-  for (size_t at = 0; at < b.k; at += depth) {
-    const Block block = {at, std::min(depth, b.k - at), column, columns};
-    pack_block<F>(b, block, static_cast<Step<F>*>(packed) + packed_offset<F>(b, block));
+  const auto tile = tile_for<F>(block.rows);
+  for (; column < block.columns; column += kTileColumns) {
+    const Step<F>* panel = panels + column / kTileColumns * steps;
+    const size_t columns = std::min(kTileColumns, block.columns - column);
+    const SumsView out = sums.from(0, column);
+    if (columns == kTileColumns && block.rows == tile_height(block.rows)) {
+      tile(strip, panel, steps, out, add, next_lookahead());
+      continue;
+    }
+    Words spare[kTileRows][2];  // stands in for a tile that reaches over the edge of C
+    const SumsView edge = {reinterpret_cast<std::byte*>(spare), kTileColumns};
+    tile(strip, panel, steps, edge, false, next_lookahead());
+    copy_sums<typename F::Sums>(edge, out, block.rows, columns, add);
   }
 }
 
-// Multiplies the rows of `block` with a packed block of B, which covers `depth` of k from `at` on.
+// Multiplies the rows of `block` with the packed block `of_b`. If another is `upcoming`, that is fetched
+// meanwhile, and otherwise each tile fetches a row of the next strip.
 template <class F>
-void multiply_strips(const Gemm& gemm, Block block, size_t at, size_t depth, const Step<F>* panels, SumsView sums,
-                     Lookahead lookahead) {
+void multiply_strips(const Gemm& gemm, Block block, Block of_b, const Step<F>* panels,
+                     const Step<F>* upcoming, SumsView sums) {
   using Element = typename F::Element;
-  const size_t steps = divide_up(depth, F::kDepth);
-  const bool add = at > 0;
+  const size_t steps = divide_up(of_b.rows, F::kDepth);
+  const size_t pace = divide_up(sizeof(Step<F>), divide_up(block.rows, kTileRows));
+  size_t tiles = 0;
   Strip strip;
-  Words spare[kTileRows][2] = {};  // stands in for a tile that reaches over the edge of C
-  const SumsView edge = {reinterpret_cast<std::byte*>(spare), kTileColumns};
-
   for (size_t row = 0; row < block.rows; row += kTileRows) {
-    const size_t rows = std::min(kTileRows, block.rows - row);
-    const Element* a = static_cast<const Element*>(gemm.a.data) + (block.row + row) * gemm.lda + at;
-    load_strip<F>(a, gemm.lda, rows, depth, strip);
-    const auto tile = tile_for<F>(rows);
-
-    for (size_t panel = 0, column = 0; column < block.columns; ++panel, column += kTileColumns) {
-      const size_t columns = std::min(kTileColumns, block.columns - column);
-      const SumsView out = sums.from(row, column);
-      // While nothing else is to be fetched, each tile fetches one row of the next strip.
-      const auto next_row = reinterpret_cast<std::uintptr_t>(a) + (kTileRows + panel % kTileRows) * gemm.lda * sizeof(Element);
-      const Lookahead ahead = lookahead.address ? lookahead : Lookahead{next_row, F::kDepth * sizeof(Element)};
-      lookahead.address += steps * lookahead.bytes_per_step;
-      if (columns == kTileColumns && rows == tile_height(rows)) {
-        tile(strip, panels + panel * steps, steps, out, add, ahead);
-      } else {
-        if (add) copy_sums(out, edge, rows, columns);
-        tile(strip, panels + panel * steps, steps, edge, add, ahead);
-        copy_sums(edge, out, rows, columns);
-      }
-    }
-    if (at + depth == gemm.b.k) {
-      finish<typename F::Sums>(gemm, {block.row + row, rows, block.column, block.columns}, sums.at(row, 0), sums.stride);
-    }
+    const Block rows = {block.row + row, std::min(kTileRows, block.rows - row), block.column, block.columns};
+    const Element* a = static_cast<const Element*>(gemm.a.data) + rows.row * gemm.lda + of_b.row;
+    load_strip<F>(a, gemm.lda, rows.rows, of_b.rows, strip);
+    multiply_strip<F>(strip, rows, panels, steps, sums.from(row, 0), of_b.row > 0, [&]() -> Lookahead {
+      const size_t tile = tiles++;
+      if (upcoming) return {address_of(upcoming) + tile * steps * pace, pace};
+      return {address_of(a) + (kTileRows + tile % kTileRows) * gemm.lda * sizeof(Element),
+              F::kDepth * sizeof(Element)};
+    });
+    if (of_b.row + of_b.rows == gemm.b.k) finish<typename F::Sums>(gemm, rows, sums.at(row, 0), sums.stride);
   }
 }
 
@@ -97,32 +75,26 @@ void multiply_block(const Gemm& gemm, Block block) {
   const SumsView sums = sums_fit_in_c ? SumsView{address_in_c(gemm, block.row, block.column), gemm.ldc}
                                       : SumsView{own_sums.as<std::byte>(), block.columns};
 
+  const auto part_of_b = [&](size_t at) {
+    return Block{at, std::min(depth, b.k - at), block.column, block.columns};
+  };
+  const auto in_weights = [&](size_t at) {
+    return static_cast<const Step<F>*>(b.data) + packed_offset<F>(b, part_of_b(at));
+  };
   for (size_t at = 0; at < b.k; at += depth) {
-    const Block of_b = {at, std::min(depth, b.k - at), block.column, block.columns};
-    const Step<F>* panels = own_panels.as<Step<F>>();
-    Lookahead lookahead;
-    if (!packed) {
-      pack_block<F>(b, of_b, own_panels.as<Step<F>>());
-    } else {
-      const auto* weights = static_cast<const Step<F>*>(b.data);
-      panels = weights + packed_offset<F>(b, of_b);
-      if (block.rows <= TUNE("LA", 64) && block.rows > TUNE("LB", 0) && at + depth < b.k) {
-        const Block next = {at + depth, std::min(depth, b.k - at - depth), block.column, block.columns};
-        lookahead = {reinterpret_cast<std::uintptr_t>(weights + packed_offset<F>(b, next)),
-                     divide_up(sizeof(Step<F>), divide_up(block.rows, kTileRows))};
-      }
-    }
-    multiply_strips<F>(gemm, block, at, of_b.rows, panels, sums, lookahead);
+    if (!packed) pack_block<F>(b, part_of_b(at), own_panels.as<Step<F>>());
+    const Step<F>* panels = packed ? in_weights(at) : own_panels.as<Step<F>>();
+    const Step<F>* upcoming = streams_weights(gemm) && at + depth < b.k ? in_weights(at + depth) : nullptr;
+    multiply_strips<F>(gemm, block, part_of_b(at), panels, upcoming, sums);
   }
 }
 
 template <class F>
 void multiply_blocked(const Gemm& gemm, Block whole) {
   constexpr size_t kMostRows = 2048;  // bounds the sums that are kept outside C
-  size_t most_columns = block_columns<F>(gemm.b.k);
-  if (whole.rows <= 64 && gemm.b.layout == Layout::packed) most_columns = round_up(most_columns / TUNE("DIV", 2), kTileColumns);
+  const size_t most_columns = block_columns<F>(gemm.b.k) / (streams_weights(gemm) ? 2 : 1);
   const size_t rows = even_part(whole.rows, kMostRows, kTileRows);
-  const size_t columns = even_part(whole.columns, most_columns, kTileColumns);
+  const size_t columns = even_part(whole.columns, most_columns, kRowPanels * kTileColumns);
   for (size_t row = 0; row < whole.rows; row += rows) {
     for (size_t column = 0; column < whole.columns; column += columns) {
       multiply_block<F>(gemm, {whole.row + row, std::min(rows, whole.rows - row), whole.column + column,

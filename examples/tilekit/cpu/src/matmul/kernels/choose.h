@@ -23,10 +23,11 @@ void multiply(const Gemm& gemm, Block block) {
   if constexpr (std::is_same_v<typename F::Element, float>) {
     if (is_tiny(gemm)) return multiply_tiny(gemm, block);
   }
-  if (b.layout == Layout::transposed && (gemm.m <= TUNE("FT", kFewRows) || b.n < kLanes) && long_rows) {
+  if (b.layout == Layout::transposed && (gemm.m <= kFewRows || b.n < kLanes) && long_rows) {
     return few_rows_at_a_time(multiply_few_rows_transposed<F>);
   }
-  if (b.layout == Layout::plain && gemm.m <= TUNE("FP", kFewRows) && b.n >= kTileColumns) return multiply_few_rows_plain<F>(gemm, block);
+  if (b.layout == Layout::plain && gemm.m <= kFewRows && b.n >= kTileColumns)
+    return multiply_few_rows_plain<F>(gemm, block);
   multiply_blocked<F>(gemm, block);
 }
 

@@ -13,10 +13,8 @@
 #include <algorithm>
 
 #include "matmul/gemm.h"
+#include "simd/prefetch.h"
 #include "simd/simd.h"
-#ifndef TUNE
-#define TUNE(name, value) (value)
-#endif
 
 namespace tilekit::TILEKIT_ISA {
 
@@ -51,30 +49,14 @@ inline std::uint32_t load_row(const typename F::Element* row, size_t size, std::
   const auto convert = [&](size_t at, size_t count) {
     const Words a = F::to_words(load_packet<F>(row + at, count));
     store_as(words + at / F::kDepth, a);
-    if constexpr (F::kOffset != 0) excess = F::accumulate(excess, a, F::to_words(with_offset<F>(Packet<F>{})));
+    if constexpr (F::kOffset != 0)
+      excess = F::accumulate(excess, a, F::to_words(with_offset<F>(Packet<F>{})));
   };
   size_t at = 0;
   for (; at + kPacketSize<F> <= size; at += kPacketSize<F>) convert(at, kPacketSize<F>);
   if (at < size) convert(at, size - at);
   if constexpr (F::kOffset != 0) return -reduce_sum(excess);
   return 0;
-}
-
-// Asks for memory that will be needed later, a little at each step of a loop that is busy multiplying.
-struct Lookahead {
-  std::uintptr_t address = 0;
-  size_t bytes_per_step = 0;
-
-  void step() {
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
-    address += bytes_per_step;
-  }
-};
-
-// A prefetch never faults, so it may point beyond its array. A pointer may not.
-template <int kLocality = 3>
-inline void prefetch(const void* base, size_t bytes_ahead = 0) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes_ahead), 0, kLocality);
 }
 
 }  // namespace tilekit::TILEKIT_ISA

@@ -27,7 +27,7 @@ struct Int8AsInt16 {
   static constexpr size_t kDepth = 2, kOffset = 0;
 
   static Words to_words(auto packet) { return Words(widen(Vector<std::int8_t, 2 * kLanes>(packet))); }
-  static Sums accumulate(Sums sums, Words a, Words b) { return in_register(sums + dot_pairs(a, b)); }
+  static Sums accumulate(Sums sums, Words a, Words b) { return in_register(sums) + dot_pairs(a, b); }
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 namespace tilekit::TILEKIT_ISA {
 
 inline constexpr size_t kMostSteps = 512;
+inline constexpr int kUnrolledSteps = TILEKIT_SIMDE ? 1 : kLanes == 8 ? 4 : 2;
 
 // A few rows of A as words. Their distance is a constant, so one register addresses them all, and no
 // power of two, so they do not compete for the same sets of the cache.
@@ -33,38 +34,49 @@ struct SumsView {
   SumsView from(size_t row, size_t column) const { return {at(row, column), stride}; }
 };
 
-template <class F, size_t kRows>
-[[gnu::noinline]] void multiply_tile(const Strip& strip, const Step<F>* panel, size_t steps, SumsView out,
+// Multiplies kRows of the strip with kPanels panels, and stores the sums in `out` or adds them to it.
+template <class F, size_t kRows, size_t kPanels = 1>
+[[gnu::noinline]] void multiply_tile(const Strip& strip, const Step<F>* panels, size_t steps, SumsView out,
                                      bool add, Lookahead lookahead) {
   using Sums = typename F::Sums;
-  Sums left[kRows], right[kRows];
+  constexpr size_t kVectors = 2 * kPanels;
+  Sums sums[kRows][kVectors];
   TILEKIT_UNROLL
   for (size_t row = 0; row < kRows; ++row) {
-    left[row] = right[row] = F::kOffset ? Sums(broadcast_word(strip.start[row])) : Sums{};
-    prefetch(out.at(row, 0));
-    prefetch(out.at(row, kTileColumns - 1));
-  }
-
-#pragma GCC unroll 2
-  for (size_t step = 0; step < steps; ++step) {
-    lookahead.step();
-    const Words b_left = F::to_words(panel[step].left), b_right = F::to_words(panel[step].right);
     TILEKIT_UNROLL
-    for (size_t row = 0; row < kRows; ++row) {
-      const Words a = broadcast_word(strip.words[row][step]);
-      left[row] = F::accumulate(left[row], a, b_left);
-      right[row] = F::accumulate(right[row], a, b_right);
+    for (size_t i = 0; i < kVectors; ++i) {
+      sums[row][i] = F::kOffset ? Sums(broadcast_word(strip.start[row])) : Sums{};
+      prefetch_to_level1(address_of(out.at(row, 0)) + i * (kTileColumns * 4 - 1) / kPanels);
+    }
+  }
+
+#pragma GCC unroll kUnrolledSteps
+  for (size_t step = 0; step < steps; ++step) {
+    if constexpr (kPanels == 1) lookahead.step();
+    if constexpr (sizeof(Step<F>) > kCacheLine) {  // two lines a step are too much to leave to the hardware
+      prefetch_to_level1(address_of(panels + step) + 8 * sizeof(Step<F>));
+      prefetch_to_level1(address_of(panels + step) + 8 * sizeof(Step<F>) + kCacheLine);
+    }
+    TILEKIT_UNROLL
+    for (size_t panel = 0; panel < kPanels; ++panel) {
+      const Step<F>& b = panels[panel * steps + step];
+      const Words left = F::to_words(b.left), right = F::to_words(b.right);
+      TILEKIT_UNROLL
+      for (size_t row = 0; row < kRows; ++row) {
+        const Words a = broadcast_word(strip.words[row][step]);
+        sums[row][2 * panel] = F::accumulate(sums[row][2 * panel], a, left);
+        sums[row][2 * panel + 1] = F::accumulate(sums[row][2 * panel + 1], a, right);
+      }
     }
   }
 
   TILEKIT_UNROLL
   for (size_t row = 0; row < kRows; ++row) {
-    if (add) {
-      left[row] += load_as<Sums>(out.at(row, 0));
-      right[row] += load_as<Sums>(out.at(row, kLanes));
+    TILEKIT_UNROLL
+    for (size_t i = 0; i < kVectors; ++i) {
+      std::byte* at = out.at(row, i * kLanes);
+      store_as(at, add ? sums[row][i] + load_as<Sums>(at) : sums[row][i]);
     }
-    store_as(out.at(row, 0), left[row]);
-    store_as(out.at(row, kLanes), right[row]);
   }
 }
 
@@ -80,11 +92,15 @@ TileFunction<F> tile_for(size_t rows) {
   }
 }
 
-[[gnu::noinline]] inline void copy_sums(SumsView from, SumsView to, size_t rows, size_t columns) {
+// Stores a part of a tile, or adds it to what is there.
+template <class Sums>
+[[gnu::noinline]] void copy_sums(SumsView from, SumsView to, size_t rows, size_t columns, bool add) {
   for (size_t row = 0; row < rows; ++row) {
-    for_each_vector(columns, [&](size_t at, size_t count) {
-      store_as(to.at(row, at), load_as<Words>(from.at(row, at), count * 4), count * 4);
-    });
+    for (size_t at = 0; at < columns; at += kLanes) {
+      const size_t bytes = (columns - at) * 4;
+      const Sums sums = load_as<Sums>(from.at(row, at));
+      store_as(to.at(row, at), add ? sums + load_as<Sums>(to.at(row, at), bytes) : sums, bytes);
+    }
   }
 }
 

@@ -7,7 +7,8 @@
 namespace tilekit::TILEKIT_ISA {
 
 inline bool is_tiny(const Gemm& gemm) {
-  return gemm.m <= 32 && gemm.b.n <= 32 && gemm.b.k <= 32 && gemm.b.layout == Layout::plain && gemm.c.type == DType::f32;
+  return gemm.m <= 32 && gemm.b.n <= 32 && gemm.b.k <= 32 && gemm.b.layout == Layout::plain &&
+         gemm.c.type == DType::f32;
 }
 
 template <size_t kRows>
