@@ -20,7 +20,7 @@ PRE_COMMIT: Final = "pre-commit==4.7.0"
 VARIABLE: Final = "DRYWARP_REQUIREMENT"
 FROM_VARIABLE: Final = "${{ vars.DRYWARP_REQUIREMENT }}"
 _OVERRIDE: Final = re.compile(r"(?:([\w.-]+/[\w./-]+)@)?([0-9a-f]{40})(?:\s+#\s*([\w.+-]+))?")
-_EXACT: Final = re.compile(r"@[0-9a-f]{40}\b|/[0-9a-f]{40}\.|#sha256=|==[\w.+]+$|^\.(?:[/\[]|$)")
+_EXACT: Final = re.compile(r"@[0-9a-f]{40}\b|/[0-9a-f]{40}\.|#sha256=|==[\w.+]+$|^\.\.?(?:[/\[]|$)")
 
 
 def action_pins(manifest: Manifest) -> dict[str, str]:
