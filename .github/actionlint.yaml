@@ -1,0 +1,2 @@
+self-hosted-runner:
+  labels: [gpu] # for examples/tilekit's check on hardware
