@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from typing import Final
 
 from drywarp.binary.items import stable_name
 from drywarp.results.findings import Finding, Kind, Severity, stable_id
-from drywarp.toolchain.demangle import demangle
+from drywarp.toolchain.demangle import ANONYMOUS, demangle
 
-_TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>|\[abi:\w+\]")
+_TEMPLATE_ARGUMENTS: Final = re.compile(r"<[^<>]*>|\[abi:\w+\]")
 
 
 class RequiredSymbols:
@@ -45,5 +46,5 @@ def _spellings(symbol: str) -> set[str]:
     changes = 1
     while changes:
         bare, changes = _TEMPLATE_ARGUMENTS.subn("", bare)
-    name = bare.replace("(anonymous namespace)::", "").partition("(")[0]
+    name = bare.replace(ANONYMOUS, "").partition("(")[0]
     return {symbol, unversioned, declaration, name.rpartition(" ")[2] if "(" in bare else name}

@@ -1,4 +1,4 @@
-"""Parses the text that LLVM's disassembler prints. No other module does."""
+"""Parses the text that LLVM's disassembler prints. No other package does."""
 
 import functools
 import re

@@ -31,8 +31,9 @@ def outcome_lines(outcome: Outcome, *, summary: str | None = None, limit: int | 
         yield _highlight(headline, twins[0].severity)
         yield from body
     yield from left_out(len(entries), limit, "entry", "entries")
-    for label in ("assumed", "excused", "unchecked"):
-        reasons = getattr(outcome.coverage, label)
+    coverage = outcome.coverage
+    gaps = {"assumed": coverage.assumed, "excused": coverage.excused, "unchecked": coverage.unchecked}
+    for label, reasons in gaps.items():
         yield from (printable(f"{label}: {reason}") for reason in reasons[:limit])
         yield from left_out(len(reasons), limit, f"{label} item")
     yield _highlight(printable(f"{outcome.status}: {summary or usual_summary(outcome)}"), outcome.status)

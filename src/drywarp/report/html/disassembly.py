@@ -6,7 +6,9 @@ A site must be found again with the same text, so that a file which has changed 
 import contextlib
 import functools
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Final, NamedTuple
 
 from drywarp.binary.code_object import CodeObject, Function
@@ -30,14 +32,26 @@ class _Wanted(NamedTuple):
     finding: int
     number: int  # of the site
     site: Site
-    kernel: str  # a symbol, or a name without its parameters
     chip: str
 
 
 class _Found(NamedTuple):
     title: str
-    index: int  # of the site among the instructions of its function
+    position: int  # of the site among the instructions of its function
     lines: dict[int, tuple[int, str]]  # offsets and texts, by that index
+
+
+class _Sites:
+    """Those of one artifact. A race between streams names its kernels without their parameters."""
+
+    def __init__(self) -> None:
+        self.by_symbol: dict[str, list[_Wanted]] = {}
+        self.by_short_name: dict[str, list[_Wanted]] = {}
+        self.chips: set[str] = set()
+
+    def of(self, symbol: str) -> list[_Wanted]:
+        named = self.by_short_name.get(spellings(symbol)[3], []) if self.by_short_name else []
+        return [*self.by_symbol.get(symbol, ()), *named]
 
 
 class Disassembly:
@@ -45,25 +59,29 @@ class Disassembly:
 
     def __init__(self, findings: Sequence[Finding]) -> None:
         self._findings = findings
-        self._wanted: dict[str, list[_Wanted]] = {}
+        self._wanted: dict[str, _Sites] = defaultdict(_Sites)
         self._found: dict[tuple[int, int], _Found] = {}
         for index, finding in enumerate(findings):
-            names = [side.name for side in stream_sides(finding)] or [finding.kernel] * len(finding.sites)
-            for number, (site, kernel) in enumerate(zip(finding.sites, names, strict=False)):
-                if finding.artifact and finding.arch and kernel and site.offset is not None:
-                    wanted = _Wanted(index, number, site, kernel, chip_of(finding.arch))
-                    self._wanted.setdefault(finding.artifact, []).append(wanted)
+            if finding.artifact and finding.arch and finding.kernel:
+                sites, chip = self._wanted[finding.artifact], chip_of(finding.arch)
+                short_names = [side.name for side in stream_sides(finding)]
+                table = sites.by_short_name if short_names else sites.by_symbol
+                named = zip(finding.sites, short_names or repeat(finding.kernel), strict=False)
+                for number, (site, name) in enumerate(named):
+                    if site.offset is not None:
+                        table.setdefault(name, []).append(_Wanted(index, number, site, chip))
+                        sites.chips.add(chip)
 
     @property
     def places(self) -> list[tuple[str, str]]:
-        return [(artifact, each.chip) for artifact, wanted in self._wanted.items() for each in wanted]
+        return [(artifact, chip) for artifact, sites in self._wanted.items() for chip in sites.chips]
 
     def see(self, code: GpuCode) -> None:
-        wanted = [each for each in self._wanted.get(code.place.artifact, ()) if each[:2] not in self._found]
+        sites = self._wanted.get(code.place.artifact)
         read = {Format.CODE_OBJECT: _machine_code, Format.PTX: _ptx}.get(code.format)
         with contextlib.suppress(DrywarpError, CorruptError):
-            for each, found in read(code, wanted) if read and wanted else ():
-                if found.lines[found.index] == (each.site.offset, each.site.instruction):
+            for each, found in read(code, sites) if read and sites and sites.chips else ():
+                if found.lines[found.position] == (each.site.offset, each.site.instruction):
                     self._found.setdefault((each.finding, each.number), found)
 
     def excerpts(self, index: int) -> Iterator[Excerpt]:
@@ -76,7 +94,7 @@ class Disassembly:
             elif site.instruction and site.offset is not None:  # a call of the host has no offset
                 alone.append((Line(site.offset, site.instruction, (number,)),))
         for title, sites in by_function.items():
-            places = [(number, found.index) for number, found in sites]
+            places = [(number, found.position) for number, found in sites]
             lines = {
                 n: Line(*line, sites_at(n, places)) for _, found in sites for n, line in found.lines.items()
             }
@@ -85,30 +103,15 @@ class Disassembly:
             yield Excerpt(title="", runs=tuple(alone), note=_ABSENT)
 
 
-def _symbols(names: Sequence[str], wanted: Sequence[_Wanted]) -> Iterator[tuple[_Wanted, str]]:
-    """Each site, with each of these kernels that may be its own."""
-    known, by_short_name = set(names), dict[str, list[str]]()
-    if any(each.kernel not in known and not each.kernel.startswith("_Z") for each in wanted):
-        for name in names:
-            by_short_name.setdefault(spellings(name)[3], []).append(name)
-    for each in wanted:
-        symbols = [each.kernel] if each.kernel in known else by_short_name.get(each.kernel, [])
-        yield from ((each, symbol) for symbol in symbols)
+def _machine_code(code: GpuCode, sites: _Sites) -> Iterator[tuple[_Wanted, _Found]]:
+    for chip in sites.chips.intersection(SCANNED_ARCHS):
+        if code.arch.name == chip or code.arch.name.endswith("-generic"):  # decoded as the GPU that ran it
+            yield from _windows(CodeObject(code.data), chip, sites)
 
 
-def _machine_code(code: GpuCode, wanted: Sequence[_Wanted]) -> Iterator[tuple[_Wanted, _Found]]:
-    # Generic code is decoded as the GPU that it ran on.
-    chips = (chip for chip in SCANNED_ARCHS if code.arch.name == chip or code.arch.name.endswith("-generic"))
-    for chip in chips:
-        if here := [each for each in wanted if each.chip == chip]:
-            yield from _windows(CodeObject(code.data), chip, here)
-
-
-def _windows(
-    code_object: CodeObject, chip: str, wanted: Sequence[_Wanted]
-) -> Iterator[tuple[_Wanted, _Found]]:
-    kernels = {kernel.name: kernel for kernel in code_object.kernels}
-    bodies = sorted((each for each in (*kernels.values(), *code_object.functions) if each.size), key=_address)
+def _windows(code_object: CodeObject, chip: str, sites: _Sites) -> Iterator[tuple[_Wanted, _Found]]:
+    kernels = code_object.kernels
+    bodies = sorted((each for each in (*kernels, *code_object.functions) if each.size), key=_address)
     sections = code_object.texts()
 
     @functools.lru_cache(16)
@@ -118,8 +121,10 @@ def _windows(
         return list(split(section.data[start : start + body.size], body.address).items())
 
     windows = []
-    for each, symbol in sorted(_symbols(list(kernels), wanted), key=lambda pair: pair[1]):
-        origin = kernels[symbol].address
+    wanted = (
+        (each, kernel.address) for kernel in kernels for each in sites.of(kernel.name) if each.chip == chip
+    )
+    for each, origin in wanted:
         address = origin + (each.site.offset or 0)
         if before := bisect_right(bodies, address, key=_address):
             listed = instructions(body := bodies[before - 1])
@@ -137,7 +142,7 @@ def _address(function: Function) -> int:
     return function.address
 
 
-def _ptx(code: GpuCode, wanted: Sequence[_Wanted]) -> Iterator[tuple[_Wanted, _Found]]:
+def _ptx(code: GpuCode, sites: _Sites) -> Iterator[tuple[_Wanted, _Found]]:
     """A site's offset counts the statements of its function, as the emulator's parser does."""
     from drywarp.emulator.ptx.syntax.body import parse_body
     from drywarp.emulator.ptx.syntax.unit import Unit
@@ -150,9 +155,8 @@ def _ptx(code: GpuCode, wanted: Sequence[_Wanted]) -> Iterator[tuple[_Wanted, _F
         body = parse_body(unit, function).statements if function and function.body else []
         return [" ".join(statement.text.split()) for statement in body]
 
-    callees = [(each, each.site.function) for each in wanted if each.site.function]
-    kernels = _symbols(list(unit.functions), [each for each in wanted if not each.site.function])
-    for each, name in (*callees, *kernels):
+    wanted = ((each, each.site.function or kernel) for kernel in unit.functions for each in sites.of(kernel))
+    for each, name in wanted:
         texts, index = statements(name), each.site.offset or 0
         if 0 <= index < len(texts):
             yield each, _Found(demangle(name), index, {n: (n, texts[n]) for n in window(index, len(texts))})

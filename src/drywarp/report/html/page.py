@@ -82,9 +82,14 @@ def _extras(outcome: Outcome, further: Mapping[str, object], occasion: Occasion)
     def number(part: Hashable) -> int:
         return parts.setdefault(part, len(parts))
 
+    # File by file, so that each is read once however the findings are ordered.
+    by_file = sorted(
+        enumerate(outcome.findings), key=lambda pair: [site.file or "" for site in pair[1].sites]
+    )
+    quoted = {index: tuple(map(number, sources.excerpts(finding))) for index, finding in by_file}
     views = [
         _View(
-            source=tuple(map(number, sources.excerpts(finding))),
+            source=quoted[index],
             code=tuple(map(number, disassembly.excerpts(index))),
             picture=number(picture) if (picture := picture_of(finding)) else None,
         )

@@ -14,13 +14,13 @@ from typing import Final, NamedTuple
 from drywarp.report.html.binaries import file_of
 from drywarp.report.html.excerpt import Excerpt, Line, runs_of, sites_at, window
 from drywarp.results.findings import Finding, Kind
-from drywarp.system.files import decode_text
+from drywarp.system.errors import DrywarpError
+from drywarp.system.files import read_text
 from drywarp.toolchain.demangle import spellings
 
 _LARGEST_FILE: Final = 64 << 20
 _LONGEST_LINE: Final = 300
 _FILES_KEPT: Final = 32
-_LINE_END: Final = re.compile(r"\r\n?|\n")
 
 _GPU_ONLY: Final = (".hip", ".cu", ".cuh", ".cl")
 _C_FAMILY: Final = (
@@ -69,7 +69,8 @@ class _Text(NamedTuple):
 class Sources:
     def __init__(self, mask: Callable[[str], str]) -> None:
         self._mask, self._project = mask, Path.cwd().resolve()
-        self._text = functools.lru_cache(_FILES_KEPT)(self._read)
+        self._text_of = functools.lru_cache(_FILES_KEPT)(_text_of)
+        self._locate = functools.cache(self._locate_once)
 
     def excerpts(self, finding: Finding) -> Iterator[Excerpt]:
         """One for each file that the sites name."""
@@ -84,7 +85,8 @@ class Sources:
             yield Excerpt(title="", note=_NO_LINES)
 
     def _excerpt(self, finding: Finding, file: str, places: list[tuple[int, int]]) -> Excerpt:
-        text, built = self._text(file, finding.artifact)
+        path, built = self._locate(file, finding.artifact)
+        text = self._text_of(path) if path else _ABSENT
         if isinstance(text, str):
             return Excerpt(title=file, note=text)
         if not self._is_source_of(finding, text):
@@ -112,25 +114,25 @@ class Sources:
         line = self._mask(line).expandtabs(4).rstrip()  # masked first, or the cut could leave half a secret
         return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + " [...]"
 
-    def _read(self, file: str, artifact: str | None) -> tuple[_Text | str, float | None]:
-        """The text, or why there is none; and when the binary was built."""
+    def _locate_once(self, file: str, artifact: str | None) -> tuple[Path | None, float | None]:
+        """The file with its links resolved, and when the binary was built."""
         binary = file_of(artifact) if artifact else None
-        folders = [self._project, *([binary.parent] if binary else [])]
-        path = next((each / file for each in folders if os.path.isfile(each / file)), None)  # noqa: PTH113, NUL-safe
-        try:
-            return _text_of(path.resolve()) if path else _ABSENT, binary.stat().st_mtime if binary else None
-        except OSError as error:
-            return f"The source is not at hand: {error.strerror}.", None
+        paths = (folder / file for folder in (self._project, *([binary.parent] if binary else [])))
+        return next(
+            map(Path.resolve, filter(os.path.isfile, paths)), None
+        ), binary.stat().st_mtime if binary else None
 
 
 def _text_of(path: Path) -> _Text | str:
+    """Or why it is not quoted."""
     name, status = path.name.lower(), path.stat()
     if not name.endswith(_ANY_SOURCE) or status.st_size > _LARGEST_FILE:
         return _FOREIGN
-    text = decode_text(path.read_bytes())
+    try:
+        text = read_text(path)
+    except DrywarpError as error:
+        return f"The source is not at hand: {error}."
     if "\0" in text:
         return _FOREIGN
     is_gpu_code = any(name.endswith(sort) and marks.search(text) for sort, marks in _MARKS.items())
-    return _Text(
-        path, _LINE_END.split(text.removesuffix("\n").removesuffix("\r")), is_gpu_code, status.st_mtime
-    )
+    return _Text(path, text.removesuffix("\n").split("\n"), is_gpu_code, status.st_mtime)

@@ -31,7 +31,7 @@ function figures() {
 
 function gapsSection() {
   const lists = Object.entries(GAPS).map(([name, [status, words]]) => reasonList(status, name, words, report.coverage[name]));
-  const sources = (report.sources ?? []).flatMap((source) => [...(source.locked ? [] : [source.summary]), ...source.notes]);
+  const sources = (report.jobs ? (report.sources ?? []) : []).flatMap((source) => [...(source.locked ? [] : [source.summary]), ...source.notes]);
   const { unchecked, excused } = report.coverage;
   return section(
     "not-checked",
