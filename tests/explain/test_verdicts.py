@@ -44,6 +44,7 @@ CODE = {
     "b: b.cc:9: main: Assertion `x' failed.\n2/2 Test #2: b ...***Failed 0.1 sec\n",
     "a test that was meant to fail": "1: a.cc:3: Failure\n1: [  FAILED  ] A.B\n"
     "1/2 Test #1: a ...   Passed 0.1 sec\n>>2/2 Test #2: b ...***Failed 0.1 sec\n",
+    "copied from a web page": f">>{COMPILE_ERROR}\n1 error generated.\n".replace(" ", "\xa0"),
     "a retry that worked": f"{NO_HOST}\nretrying\n>>error: unknown profile\n",
 }
 INFRASTRUCTURE = {

@@ -56,6 +56,12 @@ def test_rewriting_keeps_reasons_and_other_files_and_drops_what_is_mended(scanne
     assert artifacts() == ["other.hsaco"]
 
 
+def test_an_entry_is_dropped_whatever_its_file_is_called(scanned, tmp_path):
+    for body, entries in ((FAULT(0), 1), ("s_nop 0", 0)):
+        scanned(body, "--write-baseline", name="k\x1b.hsaco")
+        assert len(json.loads((tmp_path / "drywarp.baseline.json").read_text())["findings"]) == entries
+
+
 def test_a_baseline_excuses_nothing_unchecked(scanned):
     assert scanned(".long 0xffffffff, 0xffffffff", "--write-baseline")["status"] == "incomplete"
 

@@ -28,6 +28,7 @@ _ESCAPE: Final = re.compile(
 )
 _WINDOWS_LINE_END: Final = re.compile(rb"\r\r?\n")
 _BYTE_ORDER_MARK: Final = b"\xef\xbb\xbf"
+_NO_BREAK_SPACE: Final = b"\xc2\xa0"
 
 
 class Block(NamedTuple):
@@ -132,4 +133,6 @@ def _clean(data: bytes) -> bytes:
         data = _WINDOWS_LINE_END.sub(b"\n", data)
     if _BYTE_ORDER_MARK[:1] in data:  # GitHub joins files that each start with one
         data = data.replace(_BYTE_ORDER_MARK, b"")
+    if _NO_BREAK_SPACE[:1] in data:  # as in a log that was copied from a web page
+        data = data.replace(_NO_BREAK_SPACE, b" ")
     return data

@@ -66,11 +66,12 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     def updated(self, outcome: Outcome) -> Self:
         """Accepts the outcome's findings. Reasons stay, and so do entries that the run did not look for."""
         reasons = {entry.id: entry.reason for entry in self.findings}
+        examined = {each._replace(artifact=_stored(each.artifact)) for each in outcome.examined}
         entries = {
             entry.id: entry
             for entry in self.findings
             if entry.kind is None
-            or outcome.examined.isdisjoint(
+            or examined.isdisjoint(
                 Scope(entry.kind, entry.artifact, entry.arch, kernel) for kernel in (None, entry.kernel)
             )
         }
@@ -83,6 +84,10 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         return type(self)(findings=tuple(in_order))
 
 
+def _stored(artifact: str | None) -> str | None:
+    return artifact and printable(artifact)
+
+
 def _entry(finding: Finding, reason: str) -> Entry:
     return Entry(
         id=finding.id,
@@ -90,7 +95,7 @@ def _entry(finding: Finding, reason: str) -> Entry:
         severity=finding.severity,
         count=finding.count,
         kind=finding.kind,
-        artifact=finding.artifact and printable(finding.artifact),
+        artifact=_stored(finding.artifact),
         arch=finding.arch,
         kernel=finding.kernel,
         message=printable(finding.message),
