@@ -11,6 +11,7 @@ from tests.support.tools import tool
 
 LIBRARY = "add_library(blas SHARED gemm.cu)\n"
 TESTS = "enable_testing()\nadd_test(NAME t COMMAND t)\n"
+HIP_LINES = {"CMAKE_HIP_FLAGS_INIT": "-gline-tables-only"}
 SWITCHED = """
 project(Two CXX)
 option(TWO_CUDA "" ON)
@@ -50,8 +51,12 @@ def test_each_backend_gets_its_switch_its_library_and_its_tests(guess):
         }
     )
     hip, cuda = manifest["component"]["two-hip"], manifest["component"]["two-cuda"]
-    assert hip["options"] == {"TWO_WITH_ROCM": "ON", "TWO_CUDA": "OFF", "TWO_BUILD_TESTS": "ON"}
-    assert cuda["options"] == {"TWO_BUILD_TESTS": "ON", "CMAKE_CUDA_RUNTIME_LIBRARY": "Shared"}
+    assert hip["options"] == {"TWO_WITH_ROCM": "ON", "TWO_CUDA": "OFF", "TWO_BUILD_TESTS": "ON", **HIP_LINES}
+    assert cuda["options"] == {
+        "TWO_BUILD_TESTS": "ON",
+        "CMAKE_CUDA_RUNTIME_LIBRARY": "Shared",
+        "CMAKE_CUDA_FLAGS_INIT": "-lineinfo",
+    }
     assert (hip["artifacts"], cuda["artifacts"]) == (
         ["${DRYWARP_BUILD}/hip/libtwo_hip.a"],
         ["**/libtwo_cuda.so"],
@@ -74,13 +79,13 @@ def test_each_backend_gets_its_switch_its_library_and_its_tests(guess):
             'option(X_GPU "")\noption(X_HIP "")\nif(X_GPU AND X_HIP)\nenable_language(HIP)\nendif()',
             {"X_GPU": "ON", "X_HIP": "ON"},
         ),
-        ("check_language(HIP)\nif(CMAKE_HIP_COMPILER)\nenable_language(HIP)\nendif()", None),
+        ("check_language(HIP)\nif(CMAKE_HIP_COMPILER)\nenable_language(HIP)\nendif()", {}),
     ],
 )
 def test_ways_to_switch_a_backend_on(guess, text, options):
     manifest = guess({"CMakeLists.txt": f"project(p CXX)\n{text}"})
     assert list(manifest["target"]) == ["hip"]
-    assert manifest["component"]["p"].get("options") == options
+    assert manifest["component"]["p"]["options"] == {**options, **HIP_LINES}
 
 
 @pytest.mark.parametrize(
@@ -110,6 +115,29 @@ def test_an_architecture_is_excused_only_if_another_is_checked(guess, archs, exc
     assert list(manifest["target"]["hip"].get("unchecked", ())) == excused
 
 
+@pytest.mark.parametrize(
+    ("text", "artifacts"),
+    [
+        ("add_library(a a.cu)\nadd_library(host h.cpp)\nadd_executable(t t.cu)", ["${DRYWARP_BUILD}/liba.*"]),
+        (
+            "foreach(n a b)\nadd_executable(${n} ${n}.cu)\nendforeach()",
+            ["${DRYWARP_BUILD}/a", "${DRYWARP_BUILD}/b"],
+        ),
+        (
+            f"{LIBRARY}set_target_properties(blas PROPERTIES OUTPUT_NAME b2)\ninstall(TARGETS blas)",
+            ["**/libb2.so"],
+        ),
+        (f"{LIBRARY}if(X_FOUND)\nadd_library(x x.cu)\nendif()\ninstall(TARGETS blas)", ["*"]),
+        (
+            "add_library(h INTERFACE)\ninstall(TARGETS h)\nadd_executable(${name} t.cu)",
+            ["${DRYWARP_BUILD}/**/*.dir/**/*.o"],
+        ),
+    ],
+)
+def test_artifacts(guess, text, artifacts):
+    assert guess({"CMakeLists.txt": f"project(p CUDA)\n{text}"})["component"]["p"]["artifacts"] == artifacts
+
+
 def test_presets(guess):
     manifest = guess(
         {
@@ -130,7 +158,7 @@ def test_presets(guess):
     chosen = {name: each["steps"][0]["cmake"]["preset"] for name, each in manifest["component"].items()}
     assert chosen == {"two-hip": "amd", "two-cuda": "release"}
     assert manifest["target"]["hip"]["arch"] == ["gfx950"]
-    assert "options" not in manifest["component"]["two-hip"]
+    assert manifest["component"]["two-hip"]["options"] == HIP_LINES
 
 
 def test_projects_in_subfolders_but_not_borrowed_or_built_ones(guess):

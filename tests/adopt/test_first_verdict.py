@@ -55,7 +55,7 @@ def test_a_cmake_project_shows_its_race_with_nvcc_from_pip(folder):
     tool("nvcc")
     files = {"CMakeLists.txt": CUDA_PROJECT, "reverse.cu": REVERSE, "main.cu": MAIN}
     report = first_verdict(folder, files, PATH=f"{PIP_CUDA}/bin:{os.environ['PATH']}")
-    assert report.only("shared-race")["arch"] == "sm_80"
+    assert [site["line"] for site in report.only("shared-race")["sites"]] == [4, 5]
     assert (report["coverage"]["audited_kernels"], report.unchecked) == (1, "")
 
 

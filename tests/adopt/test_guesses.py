@@ -53,7 +53,10 @@ def test_a_cmake_project_that_needs_python_packages_is_built_as_its_wheel(guess)
     )
     package = f'{PACKAGE}[build-system]\nrequires = ["scikit-build-core"]'
     [component] = guess({"pyproject.toml": package, "CMakeLists.txt": cmake})["component"].values()
-    assert (component["env"], component["steps"]) == ({"CMAKE_ARGS": "-DP_CUDA=ON"}, [{"wheel": {}}])
+    assert (component["env"], component["steps"]) == (
+        {"CMAKE_ARGS": "-DP_CUDA=ON -DCMAKE_CUDA_FLAGS_INIT=-lineinfo"},
+        [{"wheel": {}}],
+    )
 
 
 def test_triton_kernels_are_checked_only_by_tests_that_use_the_emulator(guess):

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Final
@@ -21,6 +21,8 @@ from drywarp.toolchain import install
 
 _SECONDS: Final = 120
 _KERNEL: Final = "__global__ void probe(int* out) { out[threadIdx.x] = 1; }\n"
+_HIP_KERNEL: Final = f"#include <hip/hip_runtime.h>\n{_KERNEL}"
+_PROGRAM: Final = "int main() {}\n"
 _WAIT: Final = bytes.fromhex("7fc08cbf")  # s_waitcnt lgkmcnt(0)
 _TOOLS: Final = {"git": ">=2.38", "cmake": OLDEST_CMAKE, "ninja": "*", "bazel": "*"}
 
@@ -35,20 +37,14 @@ class Ability(msgspec.Struct, frozen=True, kw_only=True):
 
 def examine_machine() -> list[Ability]:
     probes: list[tuple[str, str, Callable[[], str]]] = [
-        ("cpu", "build", lambda: _builds("c++", "cpp", "int main() {}\n", [])),
-        (
-            "hip",
-            "build",
-            lambda: _builds(
-                "hipcc", "hip", f"#include <hip/hip_runtime.h>\n{_KERNEL}", ["--offload-arch=gfx942"]
-            ),
-        ),
+        ("cpu", "build", lambda: _builds("c++", "cpp", _PROGRAM)),
+        ("hip", "build", lambda: _builds("hipcc", "hip", _HIP_KERNEL, "--offload-arch=gfx942")),
         ("hip", "compile", _compiles_kernels),
         ("hip", "scan", _disassembles),
-        ("hip", "emulate", lambda: _emulates("gfx942 and gfx950", _disassembles)),
-        ("cuda", "build", lambda: _builds("nvcc", "cu", _KERNEL, ["-arch=sm_80"])),
-        ("cuda", "emulate", lambda: _emulates("PTX for sm_75 to sm_90", str)),
-        ("sycl", "build", lambda: _builds("icpx", "cpp", "int main() {}\n", ["-fsycl"])),
+        ("hip", "emulate", lambda: _disassembles() and _emulates("gfx942 and gfx950")),
+        ("cuda", "build", lambda: _builds("nvcc", "cu", _KERNEL, "-arch=sm_80")),
+        ("cuda", "emulate", lambda: _emulates("PTX for sm_75 to sm_90")),
+        ("sycl", "build", lambda: _builds("icpx", "cpp", _PROGRAM, "-fsycl")),
         ("triton", "emulate", _has_triton),
     ]
     # The disassembler forks, which is safe only while there is no other thread.
@@ -101,7 +97,7 @@ def _tool(name: str) -> str:
     return _described(program)
 
 
-def _builds(name: str, suffix: str, text: str, flags: Sequence[str]) -> str:
+def _builds(name: str, suffix: str, text: str, *flags: str) -> str:
     program = _program(name)
     with tempfile.TemporaryDirectory(prefix="drywarp-") as scratch:
         Path(scratch, f"probe.{suffix}").write_text(text)
@@ -148,13 +144,12 @@ def _disassembles() -> str:
     return ", ".join(SCANNED_ARCHS)
 
 
-def _emulates(what: str, needed: Callable[[], str]) -> str:
+def _emulates(what: str) -> str:
     """No kernel is run, since the first would wait half a minute for the emulator to compile."""
     from drywarp.emulator.native import machine
     from drywarp.runtime.native.find import stand_ins
 
-    needed()
-    machine.identity()
+    machine.identity()  # loads the code generator
     if not importlib.util.find_spec("numba"):
         raise MissingToolError("Numba is not installed", hint=install.with_pip("numba"))
     try:
@@ -169,9 +164,4 @@ def _has_triton() -> str:
         has_wheel = sys.platform == "linux"
         hint = install.with_pip(*install.TRITON) if has_wheel else ""
         raise MissingToolError("Triton is not installed" if has_wheel else "Triton needs Linux", hint=hint)
-    from importlib.metadata import packages_distributions, version
-
-    return (
-        ", ".join(f"{name} {version(name)}" for name in packages_distributions().get("triton", ()))
-        or "triton"
-    )
+    return "for AMD and NVIDIA, from tests that use drywarp.triton"

@@ -10,7 +10,7 @@ import click
 from drywarp.audit.run import audit, compared
 from drywarp.audit.wanted import Budget, Wanted
 from drywarp.cli.output import ENTRIES_SHOWN, Output, output_options
-from drywarp.cli.values import PATH, known_archs, split_archs
+from drywarp.cli.values import PATH, archs_option
 from drywarp.cli.verbosity import unless_quiet
 from drywarp.report.terminal import left_out, table
 from drywarp.results.kernels import KernelRow
@@ -22,15 +22,7 @@ _HEADINGS: Final = ("arch", "shared", "registers", "scratch", "spills", "waves",
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)
-@click.option(
-    "--arch",
-    "archs",
-    multiple=True,
-    callback=split_archs,
-    shell_complete=known_archs,
-    metavar="ARCH",
-    help="What the files should hold.",
-)
+@archs_option("What the files should hold.")
 @click.option("--against", multiple=True, type=PATH, help="An older build: show which kernels grew.")
 @click.option(
     "--budget", "limits", multiple=True, metavar="NAME=N", help="Limit shared, registers or scratch."

@@ -8,7 +8,7 @@ import click
 
 from drywarp.build.backends import canonical_arch
 from drywarp.cli.output import Output, json_option
-from drywarp.cli.values import PATH, known_archs, split_archs
+from drywarp.cli.values import PATH, archs_option
 from drywarp.cli.verbosity import unless_quiet
 from drywarp.manifest.records import Backend
 from drywarp.results.outcome import Outcome
@@ -25,16 +25,7 @@ from drywarp.toolchain.kernels import compile_kernels
     required=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
 )
-@click.option(
-    "--arch",
-    "archs",
-    multiple=True,
-    default=["gfx942"],
-    callback=split_archs,
-    shell_complete=known_archs,
-    metavar="ARCH",
-    help="What to compile for.  [default: gfx942]",
-)
+@archs_option("What to compile for.  [default: gfx942]")
 @click.option("-I", "includes", multiple=True, type=PATH, metavar="DIR", help="Look for headers here too.")
 @click.option("--out", type=PATH, default=".", metavar="DIR", help="Write FILE.ARCH.o below this folder.")
 @json_option
@@ -47,7 +38,7 @@ def command(
     a file that needs more of HIP than its language and launches is incomplete.
     """
     written = []
-    for arch in dict.fromkeys(canonical_arch(Backend.HIP, each) for each in archs):
+    for arch in dict.fromkeys(canonical_arch(Backend.HIP, each) for each in archs or ["gfx942"]):
         for source in sources:
             inside = [part for part in Path(os.path.relpath(source)).parts if part != ".."]
             written.append(out / f"{Path(*inside)}.{arch.replace(':', '_')}.o")

@@ -6,21 +6,13 @@ from pathlib import Path
 import click
 
 from drywarp.cli.output import Output, output_options, shard_option
-from drywarp.cli.values import PATH, known_archs, split_archs
+from drywarp.cli.values import PATH, archs_option
 from drywarp.system.shard import Shard
 
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)
-@click.option(
-    "--arch",
-    "archs",
-    multiple=True,
-    callback=split_archs,
-    shell_complete=known_archs,
-    metavar="ARCH",
-    help="Leave other architectures out.",
-)
+@archs_option("Leave other architectures out.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]")
 @shard_option
 @output_options

@@ -1,13 +1,10 @@
 """The options that choose what is planned."""
 
-from collections.abc import Callable
 from typing import Final
 
 import click
 
-from drywarp.cli.values import FILE, names_in
-
-Command = Callable[..., int]
+from drywarp.cli.values import FILE, Command, names_in
 
 base_option: Final = click.option(
     "--base", metavar="REF", help="Go by what changed since the merge base with REF."

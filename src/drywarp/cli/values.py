@@ -8,6 +8,7 @@ import click
 
 from drywarp.system.errors import DrywarpError
 
+Command = Callable[..., int]
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 FILE: Final = click.Path(dir_okay=False, path_type=Path)
@@ -21,7 +22,19 @@ def pairs(context: click.Context, option: click.Parameter, texts: Sequence[str])
     return split
 
 
-def split_archs(context: click.Context, option: click.Parameter, values: Iterable[str]) -> list[str]:
+def archs_option(text: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--arch",
+        "archs",
+        multiple=True,
+        callback=_split_archs,
+        shell_complete=_known_archs,
+        metavar="ARCH",
+        help=text,
+    )
+
+
+def _split_archs(context: click.Context, option: click.Parameter, values: Iterable[str]) -> list[str]:
     """Lets one `--arch` take a list, such as "$DRYWARP_ARCH"."""
     lists = [value.replace(",", " ").replace(";", " ").split() for value in values]
     if not all(lists):  # as an unset variable gives, and it would switch the check off
@@ -50,7 +63,7 @@ def emulated_archs(context: click.Context, option: click.Parameter, start: str) 
     return _starting(start, EMULATED_DEVICES)
 
 
-def known_archs(context: click.Context, option: click.Parameter, start: str) -> list[str]:
+def _known_archs(context: click.Context, option: click.Parameter, start: str) -> list[str]:
     from drywarp.toolchain.archs import AMD_BY_MACHINE, EMULATED_DEVICES
 
     return _starting(start, (*EMULATED_DEVICES, *AMD_BY_MACHINE.values(), "sm_90a", "sm_100", "sm_120"))

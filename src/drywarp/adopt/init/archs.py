@@ -18,9 +18,9 @@ _MOST: Final = 3  # each is one more compile of every kernel, and one more run o
 _OLDEST_SM: Final = 75  # CUDA 13 builds for nothing older
 
 
-def archs_among(backend: Backend, words: Iterable[str]) -> list[str]:
+def archs_among(backend: Backend, values: Iterable[str]) -> list[str]:
     archs = []
-    for word in words if backend in (Backend.HIP, Backend.CUDA) else ():
+    for word in re.split("[;, ]", " ".join(values)) if backend in (Backend.HIP, Backend.CUDA) else ():
         with suppress(DrywarpError):
             archs.append(canonical_arch(backend, word))
     return list(dict.fromkeys(archs))

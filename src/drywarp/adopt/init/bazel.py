@@ -4,8 +4,7 @@ import re
 from typing import Final
 
 from drywarp.adopt.init.archs import archs_in_flags, fixed_platform
-from drywarp.adopt.init.cmake import BACKEND_WORDS
-from drywarp.adopt.init.draft import ALL_OUTPUTS, Build, Platform, Table
+from drywarp.adopt.init.draft import ALL_OUTPUTS, BACKEND_WORDS, Build, Platform, Table
 from drywarp.adopt.init.survey import Survey, words_of
 from drywarp.manifest.records import Backend
 
@@ -18,7 +17,7 @@ def bazel_builds(survey: Survey) -> list[Build]:
     if not (markers := [name for name in WORKSPACE_NAMES if name in survey.named(name)]):
         return []
     settings, packages = survey.text(".bazelrc"), survey.named("BUILD", "BUILD.bazel")
-    configs = sorted(set(re.findall(r"^\s*(?:build|common):([\w.-]+)", settings, re.MULTILINE)), key=len)
+    configs = sorted(set(re.findall(r"^[ \t]*(?:build|common):([\w.-]+)", settings, re.MULTILINE)), key=len)
     named = re.search(
         r'^(?:module|workspace)\(\s*name\s*=\s*"([^"]+)"', survey.text(markers[0]), re.MULTILINE
     )
@@ -30,7 +29,7 @@ def bazel_builds(survey: Survey) -> list[Build]:
         def step(command: str) -> Table:
             return {"bazel": {command: "//...", "configs": config and [config], "flags": flags}}
 
-        has_tests = bool(survey.holding(r"^\s*\w+_test\(", packages))
+        has_tests = bool(survey.holding(r"^[ \t]*\w+_test\(", packages))
         on_cpu = platform.backend is Backend.CPU
         return Build(
             name=named[1] if named else survey.root.resolve().name,
@@ -61,7 +60,7 @@ def bazel_builds(survey: Survey) -> list[Build]:
 def _platform(backend: Backend, settings: str, config: str | None) -> Platform:
     """drywarp cannot pass architectures to Bazel, so it can only hold the build to those that .bazelrc names."""
     own = f"(?::{re.escape(config)})?" if config else ""
-    lines = re.findall(rf"^\s*(?:build|common){own}\s.*", settings, re.MULTILINE)
+    lines = re.findall(rf"^[ \t]*(?:build|common){own}\s.*", settings, re.MULTILINE)
     if archs := archs_in_flags(backend, "\n".join(lines).replace("compute_", "sm_")):
         return fixed_platform(backend, archs, ".bazelrc")
     return Platform(backend, (), ".bazelrc names none, so whatever Bazel builds is checked")

@@ -1,215 +1,127 @@
 """The builds of a CMake project: one for each GPU backend that some option or preset switches on."""
 
-import functools
 import os
 import re
-from collections.abc import Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
 from drywarp.adopt.init.archs import archs_among, chosen_platform, fixed_platform
-from drywarp.adopt.init.cmake_facts import (
-    ARCH_VARIABLES,
-    ctest_folder,
-    enabling_call,
-    fixed_archs,
-    languages_of,
-    options_about,
-    switches_for,
-)
+from drywarp.adopt.init.cmake_facts import ARCH_VARIABLES, enabling_call, fixed_archs, has_language
 from drywarp.adopt.init.cmake_outputs import outputs_of
-from drywarp.adopt.init.cmake_syntax import UNKNOWN, Command, flattened, parse, truth
-from drywarp.adopt.init.cmake_trace import Call, trace
-from drywarp.adopt.init.draft import Build, Platform, literal, step_for_tests
-from drywarp.adopt.init.presets import PRESETS_NAME, Preset, presets_in
-from drywarp.adopt.init.survey import Survey, inside, is_borrowed, project_folders, words_of
+from drywarp.adopt.init.cmake_search import Search, Way
+from drywarp.adopt.init.cmake_syntax import UNKNOWN, flattened
+from drywarp.adopt.init.cmake_trace import Call
+from drywarp.adopt.init.draft import BACKEND_WORDS, Build, Platform, literal, step_for_tests
+from drywarp.adopt.init.presets import PRESETS_NAME
+from drywarp.adopt.init.survey import Survey, inside, project_folders
 from drywarp.build.tools import GPU_COMPILERS
 from drywarp.manifest.records import Backend
 
-LISTS_NAME: Final = "CMakeLists.txt"
-BACKEND_WORDS: Final = {
-    Backend.HIP: frozenset({"hip", "rocm", "amd", "amdgpu"}),
-    Backend.CUDA: frozenset({"cuda", "nvidia"}),
-    Backend.SYCL: frozenset({"sycl"}),
-}
-# With the backend's toolchain installed, a project that looks for it finds it.
-_FOUND: Final = {
-    Backend.HIP: ("CMAKE_HIP_COMPILER", "hip_FOUND", "HIP_FOUND"),
-    Backend.CUDA: ("CMAKE_CUDA_COMPILER", "CUDA_FOUND", "CUDAToolkit_FOUND"),
-}
+_LISTS_NAME: Final = "CMakeLists.txt"
 _RUNTIME: Final = "CMAKE_CUDA_RUNTIME_LIBRARY"
-_MOST_TRIED: Final = 5  # of one kind of switch
-Options = Mapping[str, str]
+_SOURCE_LINES: Final = {Backend.CUDA: "-lineinfo", Backend.HIP: "-gline-tables-only"}
+_FROM_PIP: Final = {("pybind11",), ("nanobind",), ("Torch",)}
+Setting = tuple[str, str, str]  # a name, its value and the reason
 
 
 def cmake_folders(survey: Survey) -> list[str]:
-    lists = survey.named(LISTS_NAME)
-    declaring = survey.holding(r"(?i)^\s*(project|cmake_minimum_required)\s*\(", lists)
-    return project_folders([LISTS_NAME] if LISTS_NAME in lists else declaring)
+    if _LISTS_NAME in (lists := survey.named(_LISTS_NAME)):
+        return ["."]
+    return project_folders(survey.holding(r"(?i)^[ \t]*(project|cmake_minimum_required)\s*\(", lists))
 
 
 class CMakeProject:
     def __init__(self, survey: Survey, folder: str) -> None:
-        self._survey, self._folder, self._top = survey, folder, survey.root / folder
-        self._read = functools.cache(self._commands)
-        self._traces: dict[tuple[tuple[str, str], ...], list[Call]] = {}
-        self._presets = presets_in(survey, folder)
+        self._root, self._folder, self._search = survey.root, folder, Search(survey, folder)
 
     def builds(self) -> list[Build]:
-        found = ((backend, self._way_to(backend)) for backend in BACKEND_WORDS)
-        builds = [self._build(backend, *way) for backend, way in found if way]
-        return builds or [self._build(Backend.CPU, next(iter(self._presets), None), {})]
+        ways = list(filter(None, map(self._search.way_to, BACKEND_WORDS)))
+        return list(map(self._build, ways or [self._search.usual_way(Backend.CPU)]))
 
     def needs_python(self) -> bool:
         """Then the packages that it looks for come with `pip wheel`."""
-        finds = (
-            call for call in self._calls(Backend.CPU, {}) if call.name == "find_package" and call.certain
+        calls = self._search.calls(Way(Backend.CPU))
+        return any(
+            call.name == "find_package" and call.certain and call.arguments[:1] in _FROM_PIP for call in calls
         )
-        return any(call.arguments[:1] in (("pybind11",), ("nanobind",), ("Torch",)) for call in finds)
 
-    def _commands(self, file: Path) -> list[Command]:
-        return parse(self._survey.text(file))
-
-    def _calls(self, backend: Backend, options: Options, preset: Preset | None = None) -> list[Call]:
-        given = {
-            **dict.fromkeys(_FOUND.get(backend, ()), "1"),
-            **(preset.variables if preset else {}),
-            **options,
-        }
-        given |= dict.fromkeys(ARCH_VARIABLES, "asked")
-        if (key := tuple(given.items())) not in self._traces:
-            self._traces[key] = trace(self._top, given, self._read)
-        return self._traces[key]
-
-    def _way_to(self, backend: Backend) -> tuple[Preset | None, Options] | None:
-        """The first preset and options that surely enable the backend, or else the first that may."""
-        own = [each for each in self._presets if _speaks_of(each, backend)][:_MOST_TRIED]
-        neutral = (
-            each for each in self._presets if not any(_speaks_of(each, other) for other in BACKEND_WORDS)
-        )
-        usual = next(neutral, None)
-        switches = list(
-            islice(switches_for(self._calls(backend, {}, usual), BACKEND_WORDS[backend]), _MOST_TRIED)
-        )
-        general = list(islice(switches_for(self._calls(backend, {}, usual), {"gpu"}), 1))
-        both = ({**one, **other} for one in general for other in switches)
-        ways: list[tuple[Preset | None, Options]] = [(each, {}) for each in own]
-        ways += [(usual, options) for options in ({}, *switches, *general, *both)]
-        for sure in (True, False):
-            for preset, options in ways:
-                if enabling_call(self._calls(backend, options, preset), backend, sure=sure):
-                    return preset, self._without_others(backend, preset, options)
-        return None
-
-    def _without_others(self, backend: Backend, preset: Preset | None, options: Options) -> Options:
-        for other in (each for each in BACKEND_WORDS if each is not backend):
-            calls = self._calls(backend, options, preset)
-            for name in (
-                options_about(calls, BACKEND_WORDS[other]) if enabling_call(calls, other, sure=False) else ()
-            ):
-                after = self._calls(backend, fewer := {**options, name: "OFF"}, preset)
-                if enabling_call(after, backend, sure=False) and not enabling_call(after, other, sure=False):
-                    options = fewer
-                    break
-        return options
-
-    def _with_tests(self, backend: Backend, preset: Preset | None, options: Options) -> Options:
-        calls = self._own(self._calls(backend, options, preset))
-        tries = ({**options, name: "ON"} for name in options_about(calls, {"test", "tests", "testing"}))
-        having = (
-            each for each in (options, *tries) if ctest_folder(self._own(self._calls(backend, each, preset)))
-        )
-        return next(having, options)
-
-    def _build(self, backend: Backend, preset: Preset | None, switches: Options) -> Build:
-        options = dict(self._with_tests(backend, preset, switches))
-        calls = self._calls(backend, options, preset)
-        outputs, tests = outputs_of(calls, self._top, backend), ctest_folder(self._own(calls))
-        guesses = [(f"preset {preset.name}", f"{PRESETS_NAME} has it for this build")] if preset else []
-        for name, value in options.items():
-            effect = (
-                "tests on"
-                if name not in switches
-                else "another backend off"
-                if value == "OFF"
-                else f"{backend} on"
-            )
-            guesses.append((f"{name}={value}", f"it switches {effect}"))
-        enabler, env = enabling_call(calls, backend, sure=False), {}
-        if backend is Backend.CUDA and tests and not any(call.arguments[:1] == (_RUNTIME,) for call in calls):
-            options[_RUNTIME] = "Shared"
-            guesses.append((f"{_RUNTIME}=Shared", "the emulator cannot stand in for the static runtime"))
-        if backend is Backend.HIP and not any("HIP" in languages_of(call) for call in calls):
-            env["CXX"] = "hipcc"
-            guesses.append(("CXX=hipcc", "the project compiles HIP as C++"))
-        guesses.append((f"artifacts {', '.join(outputs.artifacts)}", outputs.reason))
+    def _build(self, untested: Way) -> Build:
+        way, top = self._search.with_tests(untested), self._search.top
+        backend, calls, tests = way.backend, self._search.calls(way), self._search.tests_of(way)
+        outputs = outputs_of(calls, top, backend)
+        options = [*_switches(way, untested), *_for_the_report(backend, calls, emulated=bool(tests))]
+        as_cxx = backend is Backend.HIP and not has_language(calls, backend)
+        env = [("CXX", "hipcc", "the project compiles HIP as C++")] if as_cxx else []
         step = {
             "source": None if self._folder == "." else literal(self._folder),
-            "preset": preset and literal(preset.name),
+            "preset": way.preset and literal(way.preset.name),
             "install": None if outputs.installs else False,
         }
-        names = (call.arguments[0] for call in calls if call.name == "project" and call.arguments)
-        where = f" in {self._shown(enabler)}" if enabler and enabler.file != self._top / LISTS_NAME else ""
-        enabled = f", which enables {backend.upper()}{where}" if enabler else ""
+        names = (name for call in calls if call.name == "project" for name in call.arguments[:1])
         return Build(
-            name=next((name for name in names if UNKNOWN not in name), self._top.resolve().name),
-            origin=f"the CMake project of {inside(self._folder, LISTS_NAME)}{enabled}",
-            platform=self._platform(backend, calls, preset),
+            name=next((name for name in names if UNKNOWN not in name), top.resolve().name),
+            origin=self._origin(backend, calls),
+            platform=self._platform(way, calls),
             folder=self._folder,
             steps=({"cmake": step},),
             artifacts=outputs.artifacts,
-            options=options,
-            env=env,
+            options={name: value for name, value, _ in options},
+            env={name: value for name, value, _ in env},
             programs=("cmake", *GPU_COMPILERS[backend][:1]),
-            tests=(step_for_tests(backend, self._ctest(tests)),) if tests else (),
-            guesses=tuple(guesses),
+            tests=(step_for_tests(backend, _ctest(top, tests)),) if tests else (),
+            guesses=(
+                *([(f"preset {way.preset.name}", f"it fits best in {PRESETS_NAME}")] if way.preset else []),
+                *((f"{name}={value}", reason) for name, value, reason in (*options, *env)),
+                (f"artifacts {', '.join(outputs.artifacts)}", outputs.reason),
+            ),
         )
 
-    def _platform(self, backend: Backend, calls: Sequence[Call], preset: Preset | None) -> Platform:
+    def _origin(self, backend: Backend, calls: Sequence[Call]) -> str:
+        origin = f"the CMake project of {(main := inside(self._folder, _LISTS_NAME))}"
+        if not (call := enabling_call(calls, backend, sure=False)):
+            return origin
+        file = os.path.relpath(call.file, self._root)
+        return f"{origin}, which enables {backend.upper()}" + ("" if file == main else f" in {file}")
+
+    def _platform(self, way: Way, calls: Sequence[Call]) -> Platform:
         for call in reversed(calls):
-            if call.certain and (archs := fixed_archs(call, backend)):
-                return fixed_platform(backend, archs, self._shown(call))
-        for name in ARCH_VARIABLES if preset else ():
-            if preset and (archs := archs_among(backend, re.split("[;, ]", preset.variables.get(name, "")))):
-                return chosen_platform(backend, archs, f"the preset {preset.name}")
-        # A default is set in a branch that is not taken here, since drywarp passes the architectures.
+            if call.certain and (archs := fixed_archs(call, way.backend)):
+                return fixed_platform(way.backend, archs, os.path.relpath(call.file, self._root))
+        for values, where in self._defaults(way, calls):
+            if archs := archs_among(way.backend, values):
+                return chosen_platform(way.backend, archs, where)
+        return chosen_platform(way.backend)
+
+    def _defaults(self, way: Way, calls: Sequence[Call]) -> Iterator[tuple[list[str], str]]:
+        """Also from branches that are not taken, as a default's is not once drywarp passes architectures."""
+        if way.preset:
+            yield (
+                [way.preset.variables.get(name, "") for name in ARCH_VARIABLES],
+                f"the preset {way.preset.name}",
+            )
         for file in dict.fromkeys(call.file for call in calls):
-            for command in flattened(self._read(file)):
-                name, *values = [word.text for word in command.words] or [""]
-                words = (word for value in values for word in re.split("[;, ]", value))
-                if (
-                    command.name == "set"
-                    and re.search("ARCH|TARGETS", name)
-                    and (archs := archs_among(backend, words))
-                ):
-                    return chosen_platform(backend, archs, os.path.relpath(file, self._survey.root))
-        return chosen_platform(backend)
-
-    def _ctest(self, folder: Path) -> str:
-        below = (
-            ""
-            if folder == self._top or not folder.is_relative_to(self._top)
-            else os.path.relpath(folder, self._top)
-        )
-        return (
-            'ctest --test-dir "$DRYWARP_BUILD' + re.sub(r'[$`"\\]', r"\\\g<0>", below and f"/{below}") + '"'
-        )
-
-    def _own(self, calls: Sequence[Call]) -> list[Call]:
-        borrowed = {
-            each
-            for each in {call.folder for call in calls}
-            if is_borrowed(f"{os.path.relpath(each, self._top)}/")
-        }
-        return [call for call in calls if call.folder not in borrowed]
-
-    def _shown(self, call: Call) -> str:
-        return os.path.relpath(call.file, self._survey.root)
+            for name, words, _ in flattened(self._search.commands_in(file)):
+                if name == "set" and words and re.search("ARCH|TARGETS", words[0].text):
+                    yield [word.text for word in words[1:]], os.path.relpath(file, self._root)
 
 
-def _speaks_of(preset: Preset, backend: Backend) -> bool:
-    settings = (
-        f"{name} {value}" for name, value in preset.variables.items() if truth(value) and "/" not in value
-    )
-    return not BACKEND_WORDS[backend].isdisjoint(words_of(" ".join([preset.name, *settings])))
+def _switches(way: Way, untested: Way) -> Iterator[Setting]:
+    for name, value in way.options.items():
+        effect = "another backend off" if value == "OFF" else f"{way.backend} on"
+        yield name, value, f"it switches {effect if name in untested.options else 'the tests on'}"
+
+
+def _for_the_report(backend: Backend, calls: Sequence[Call], *, emulated: bool) -> Iterator[Setting]:
+    if backend not in _SOURCE_LINES or not has_language(calls, backend):
+        return
+    # Unlike CMAKE_<LANG>_FLAGS, this adds to what the environment asks for.
+    yield f"CMAKE_{backend.upper()}_FLAGS_INIT", _SOURCE_LINES[backend], "findings then name source lines"
+    if backend is Backend.CUDA and emulated and all(call.arguments[:1] != (_RUNTIME,) for call in calls):
+        yield _RUNTIME, "Shared", "the emulator cannot stand in for the static runtime"
+
+
+def _ctest(top: Path, folder: Path) -> str:
+    below = f"/{folder.relative_to(top)}" if top in folder.parents else ""
+    escaped = re.sub(r'[$`"\\]', r"\\\g<0>", below)
+    return f'ctest --test-dir "$DRYWARP_BUILD{escaped}"'

@@ -23,7 +23,11 @@ _ADDS_TESTS: Final = re.compile(r"add_test|gtest_add_tests|\w+_discover_tests")
 _SETS_FLAGS: Final = ("set", "string", "list", "add_compile_options", "target_compile_options")
 
 
-def languages_of(call: Call) -> Sequence[str]:
+def has_language(calls: Sequence[Call], backend: Backend) -> bool:
+    return any(backend.upper() in _languages_of(call) for call in calls)
+
+
+def _languages_of(call: Call) -> Sequence[str]:
     if call.name == "project":
         return call.arguments[1:]
     return call.arguments if call.name == "enable_language" else ()
@@ -42,7 +46,7 @@ def _enables(call: Call, backend: Backend) -> bool:
     legacy = call.name in (f"{backend}_add_library", f"{backend}_add_executable")
     return (
         legacy
-        or backend.upper() in languages_of(call)
+        or backend.upper() in _languages_of(call)
         or (backend is Backend.HIP and package.lower() == "hip")
     )
 
@@ -91,7 +95,7 @@ def fixed_archs(call: Call, backend: Backend) -> list[str]:
         ]
     else:
         return []
-    return archs_among(backend, (word for value in values for word in re.split("[;, ]", value)))
+    return archs_among(backend, values)
 
 
 def ctest_folder(calls: Sequence[Call]) -> Path | None:

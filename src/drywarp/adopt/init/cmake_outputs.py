@@ -57,17 +57,17 @@ def outputs_of(calls: Sequence[Call], top: Path, backend: Backend) -> Outputs:
         _pattern(name, each, top, name in installed, moves) for name, each in wanted.items() if each.certain
     ]
     named = tuple(pattern for pattern in patterns if UNKNOWN not in pattern)
-    if named and len(named) == len(wanted) and (len(named) <= _MOST_NAMED or not libraries):
+    if named and (len(named) == len(wanted) <= _MOST_NAMED or not libraries):
         reason = "they are built from GPU code" if backend in _GPU_CODE else "they are what it builds"
         return Outputs(named, not installed.isdisjoint(wanted), reason)
     reason = (
         "there are many" if len(wanted) > _MOST_NAMED else "their names are known only once CMake has run"
     )
-    if installs:  # on a cpu target, headers alone would pass
-        return Outputs((_ANY_LIBRARY if backend is Backend.CPU else ALL_OUTPUTS,), True, reason)
-    if wanted and not libraries:
+    if wanted and not libraries and not any(name in call.arguments for call in installs for name in wanted):
         # A program with no name can only be found by its objects. CMake's own probes lie elsewhere.
         return Outputs((f"{_BUILD}/**/*.dir/**/*.o",), False, reason)
+    if installs:  # on a cpu target, headers alone would pass
+        return Outputs((_ANY_LIBRARY if backend is Backend.CPU else ALL_OUTPUTS,), True, reason)
     return Outputs((f"{_BUILD}/{_ANY_LIBRARY}",), False, reason)
 
 

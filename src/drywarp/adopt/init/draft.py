@@ -11,6 +11,12 @@ import msgspec
 from drywarp.manifest.records import Backend, variable_suffix
 
 Table = dict[str, object]
+# What projects call each backend, in the name of an option, a preset or a config.
+BACKEND_WORDS: Final = {
+    Backend.HIP: frozenset({"hip", "rocm", "amd", "amdgpu"}),
+    Backend.CUDA: frozenset({"cuda", "nvidia"}),
+    Backend.SYCL: frozenset({"sycl"}),
+}
 ALL_OUTPUTS: Final = (
     "*"  # as an artifact: with no output, or with no kernel for a GPU, the check is incomplete
 )

@@ -6,21 +6,35 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Final
 
+from msgspec.structs import replace
+
 from drywarp.adopt.init.archs import archs_in_flags, chosen_platform, fixed_platform
-from drywarp.adopt.init.draft import Build, Platform, Table, literal_glob
+from drywarp.adopt.init.draft import Build, Platform, literal_glob
 from drywarp.adopt.init.survey import Survey, folder_of, is_below
 from drywarp.build.tools import GPU_COMPILERS
 from drywarp.manifest.records import Backend
 from drywarp.system.text import counted, some
 
-_MAIN: Final = r"^\s*(?:int|auto)\s+main\s*\("
+_MAIN: Final = r"^[ \t]*(?:int|auto)\s+main\s*\("
 _HIP_HEADER: Final = r"#\s*include\s*[<\"]hip/hip_runtime\.h"
 _KERNEL: Final = r"\b__global__\b"
 _MOST_PROGRAMS: Final = 8
 _COMPILERS: Final = {
-    Backend.CUDA: ('nvcc -arch="$DRYWARP_ARCH" -lineinfo', " -cudart shared"),
-    Backend.HIP: ('hipcc --offload-arch="$DRYWARP_ARCH" -gline-tables-only', ""),
+    Backend.CUDA: 'nvcc -arch="$DRYWARP_ARCH" -lineinfo',
+    Backend.HIP: 'hipcc --offload-arch="$DRYWARP_ARCH" -gline-tables-only',
 }
+_COMPILE: Final = """\
+for source in {sources}; do
+  mkdir -p "$(dirname "$DRYWARP_OUT/$source")"
+  {compiler} -c "$source" -o "$DRYWARP_OUT/$source.o"
+done"""
+# From an archive, each program takes only the parts that it uses.
+_RUN: Final = """\
+(cd "$DRYWARP_OUT" && ar rcs "$DRYWARP_BUILD/parts.a"{parts})
+for program in {programs}; do
+  {linker} "$DRYWARP_OUT/$program.o" "$DRYWARP_BUILD/parts.a" -o "$DRYWARP_BUILD/program"
+  "$DRYWARP_BUILD/program"
+done"""
 
 
 def loose_builds(survey: Survey, claimed: Collection[str]) -> Iterator[Build]:
@@ -38,8 +52,8 @@ def loose_builds(survey: Survey, claimed: Collection[str]) -> Iterator[Build]:
         if sources:
             yield _compiled(survey, backend, sources)
     by_arch = defaultdict(list)
-    for path in survey.holding(r"^\s*\.(?:amdgcn_target|amdhsa_kernel)\b", free(".s", ".S")):
-        declared = re.search(r"^\s*\.amdgcn_target\s+(\S+)", survey.text(path), re.MULTILINE)
+    for path in survey.holding(r"^[ \t]*\.(?:amdgcn_target|amdhsa_kernel)\b", free(".s", ".S")):
+        declared = re.search(r"^[ \t]*\.amdgcn_target\s+(\S+)", survey.text(path), re.MULTILINE)
         by_arch[tuple(archs_in_flags(Backend.HIP, declared[1] if declared else ""))].append(path)
     for archs, sources in by_arch.items():
         platform = fixed_platform(Backend.HIP, archs, sources[0]) if archs else chosen_platform(Backend.HIP)
@@ -50,78 +64,53 @@ def loose_builds(survey: Survey, claimed: Collection[str]) -> Iterator[Build]:
 
 def _compiled(survey: Survey, backend: Backend, sources: Sequence[str]) -> Build:
     makefile = next(iter(survey.named("Makefile", "makefile", "GNUmakefile")), "")
-    usual = archs_in_flags(backend, survey.text(makefile))
-    platform = chosen_platform(backend, chosen_platform(backend, usual).archs[-1:] if usual else (), makefile)
+    platform = chosen_platform(backend, archs_in_flags(backend, survey.text(makefile))[-1:], makefile)
     programs = survey.holding(_MAIN, sources)
     if backend is Backend.HIP and not programs:
         return _build("kernels", "HIP", platform, sources, _with_drywarp(survey, sources))
-    compiler, link_flags = _COMPILERS[backend]
-    script = [
-        f"for source in {_shell_words(survey, sources)}; do",
-        '  mkdir -p "$DRYWARP_OUT/$(dirname "$source")"',
-        f'  {compiler}{_include_flags(survey)} -c "$source" -o "$DRYWARP_OUT/$source.o"',
-        "done",
-    ]
-    if not programs or len(programs) > _MOST_PROGRAMS:
-        return _build("kernels", backend.upper(), platform, sources, "\n".join(script))
-    parts = [f"./{path}.o" for path in sources if path not in programs]
-    tests = [
-        'cd "$DRYWARP_OUT"',
-        *([f'ar rcs "$DRYWARP_BUILD/parts.a" {shlex.join(parts)}'] if parts else []),
-        f"for program in {shlex.join(programs)}; do",
-        f'  {compiler}{link_flags} "./$program.o"'
-        + ' "$DRYWARP_BUILD/parts.a"' * bool(parts)
-        + ' -o "$DRYWARP_BUILD/program"',
-        '  (cd "$DRYWARP_ROOT" && "$DRYWARP_BUILD/program")',
-        "done",
-    ]
-    return _build(
-        "kernels", backend.upper(), platform, sources, "\n".join(script), programs, "\n".join(tests)
+    script = _COMPILE.format(
+        sources=_shell_words(survey, sources), compiler=_COMPILERS[backend] + _include_flags(survey)
     )
+    build = replace(
+        _build("kernels", backend.upper(), platform, sources, script), programs=GPU_COMPILERS[backend][:1]
+    )
+    if not programs or len(programs) > _MOST_PROGRAMS:
+        return build
+    tests = _RUN.format(
+        parts="".join(f" {shlex.quote(f'./{path}.o')}" for path in sources if path not in programs),
+        programs=shlex.join(programs),
+        linker=_COMPILERS[backend] + (" -cudart shared" if backend is Backend.CUDA else ""),
+    )
+    guess = (f"it runs {some(programs, 3)} with no arguments", "there is a main function")
+    return replace(build, tests=({"emulate": tests, "timeout": "10m"},), guesses=(guess,), todo=())
 
 
-def _build(
-    name: str,
-    language: str,
-    platform: Platform,
-    sources: Sequence[str],
-    script: str,
-    programs: Sequence[str] = (),
-    tests: str = "",
-) -> Build:
+def _build(name: str, language: str, platform: Platform, sources: Sequence[str], script: str) -> Build:
     files = counted(len(sources), f"{language} file")
-    running: Table = {"emulate": tests, "timeout": "10m"}
     return Build(
         name=name,
         origin=f"{files} with no build system that drywarp reads: {some(sources, 3)}",
         platform=platform,
         steps=({"run": script},),
-        programs=() if script.startswith("drywarp") else GPU_COMPILERS[platform.backend][:1],
         artifacts=("**/*.o",),
-        tests=(running,) if tests else (),
-        guesses=((f"it runs {some(programs, 3)} with no arguments", "there is a main function"),)
-        if tests
-        else (),
-        todo=()
-        if tests
-        else ("no kernel runs yet, so no race can be found: add a `launch` or an `emulate` step",),
+        todo=("no kernel runs yet, so no race can be found: add a `launch` or an `emulate` step",),
     )
 
 
 def _prebuilt(binaries: Sequence[str]) -> Build:
-    suffixes = sorted({path.rpartition(".")[2] for path in binaries})
-    tops = dict.fromkeys(folder_of(path).partition("/")[0] for path in binaries)
-    patterns = (
-        "${DRYWARP_ROOT}/" + (f"*.{suffix}" if top == "." else f"{literal_glob(top)}/**/*.{suffix}")
-        for top in tops
-        for suffix in suffixes
-        if any(path.endswith(f".{suffix}") and folder_of(path).partition("/")[0] == top for path in binaries)
-    )
+    def pattern(path: str) -> str:
+        top, slash, _ = path.partition("/")
+        return (
+            "${DRYWARP_ROOT}/"
+            + (f"{literal_glob(top)}/**/" if slash else "")
+            + f"*.{path.rpartition('.')[2]}"
+        )
+
     return Build(
         name="code-objects",
         origin=f"{counted(len(binaries), 'code object')} in the repository: {some(binaries, 3)}",
         platform=Platform(Backend.HIP, (), "each file names its own"),
-        artifacts=tuple(patterns),
+        artifacts=tuple(dict.fromkeys(map(pattern, binaries))),
     )
 
 

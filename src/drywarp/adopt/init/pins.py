@@ -75,10 +75,10 @@ def _submodules(survey: Survey) -> Iterator[Upstream]:
     )
     commits = {path: about.split()[1] for about, _, path in entries if about.startswith("160000")}
     origin = answer(survey.git, "config", "remote.origin.url") or str(survey.root.resolve())
-    for section in re.split(r"(?m)^\s*\[submodule\b.*", text)[1:]:
+    for section in re.split(r"(?m)^[ \t]*\[submodule\b.*", text)[1:]:
         keys = {
             key.lower(): value.strip('"')
-            for key, value in re.findall(r"(?m)^\s*(\w+)\s*=\s*(.*?)\s*$", section)
+            for key, value in re.findall(r"(?m)^[ \t]*(\w+)\s*=\s*(.*?)\s*$", section)
         }
         if (path := keys.get("path", "").rstrip("/")).isprintable() and path and keys.get("url"):
             yield Upstream(

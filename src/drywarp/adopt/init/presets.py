@@ -11,7 +11,8 @@ from drywarp.adopt.init.survey import Survey, folder_of, inside, words_of
 
 PRESETS_NAME: Final = "CMakePresets.json"
 _ELSEWHERE: Final = re.compile(
-    r"windows|\bwin(32|64)?\b|msvc|darwin|macos|apple|xcode|android|visual studio|\bcl\b"
+    r"windows|\bwin(32|64)?\b|msvc|\bcl\b|visual studio|darwin|macos|apple|xcode|android|aarch64|arm64|wasm"
+    r"|sanitiz|\b(a|t|m|ub)san\b|coverage"  # nor is an instrumented build a first one
 )
 _PREFERRED: Final = ("default", "release", "relwithdebinfo", "ci", "linux")
 

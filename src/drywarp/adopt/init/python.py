@@ -114,7 +114,7 @@ class PythonPackage:
 def triton_builds(survey: Survey) -> list[Build]:
     """A Triton kernel has no code until it is called, so only a test can check it."""
     scripts = survey.ending(".py")
-    if not (kernels := survey.holding(r"^\s*@triton\.jit\b|^from triton import .*\bjit\b", scripts)):
+    if not (kernels := survey.holding(r"^[ \t]*@triton\.jit\b|^from triton import .*\bjit\b", scripts)):
         return []
     tests = survey.holding(r"\bdrywarp_triton\b|\bdrywarp\.triton\b", _test_files(survey, "."))
     example = min(kernels, key=lambda path: "test" in path)

@@ -54,6 +54,8 @@ def propose(root: Path) -> Proposal:
         todo.append(
             "no GPU code was found, so a check only builds and tests: if there is some, set `backend`"
         )
+    if any(each.commit for each in found) and os.path.lexists(root / LOCK_NAME):
+        todo.append(f"{LOCK_NAME} was there already, so see that it pins the commits that you build")
     composed = Composer(builds, found, submodules=bool(submodules))
     parse_manifest(composed.text, root)
     return Proposal(

@@ -25,6 +25,8 @@ def table_lines(name: str, keys: Mapping[str, object], remarks: Iterable[str] = 
         line = f"{key} = {_value(value)}"
         if isinstance(value, list | tuple) and len(line) > _WIDTH and "\n" not in line and value[1:]:
             line = "\n".join([f"{key} = [", *(f"  {_value(item)}," for item in value), "]"])
+        elif isinstance(value, Mapping) and len(line) > _WIDTH:  # an inline table cannot span lines
+            line = "\n".join(f"{key}.{_key(name)} = {_value(each)}" for name, each in value.items())
         yield line
 
 
