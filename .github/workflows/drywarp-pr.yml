@@ -113,6 +113,7 @@ jobs:
           drywarp check --job "$DRYWARP_RUN_JOB" --lane pr \
             --only "$DRYWARP_RUN_ONLY" --shard "$DRYWARP_RUN_SHARD" \
             --json-file "$RUNNER_TEMP/report/$DRYWARP_RUN_KEY.json" \
+            --html .drywarp/logs/drywarp.html \
             ${DRYWARP_RUN_SAVES:+--save-build "$RUNNER_TEMP/build.tar.zst"}
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@cf430e030ddbb5b0abf93d22962f4752f3646cd9 # v7.0.2
@@ -201,11 +202,13 @@ jobs:
       - name: Collect
         run: |
           drywarp collect "$RUNNER_TEMP/reports" \
-            --sarif "$RUNNER_TEMP/drywarp.sarif" --timings "$RUNNER_TEMP/drywarp.timings.json"
+            --sarif "$RUNNER_TEMP/drywarp.sarif" --html "$RUNNER_TEMP/drywarp.html" \
+            --timings "$RUNNER_TEMP/drywarp.timings.json"
       - uses: actions/upload-artifact@cf430e030ddbb5b0abf93d22962f4752f3646cd9 # v7.0.2
         with:
           name: findings-and-timings
           path: |-
             ${{ runner.temp }}/drywarp.sarif
+            ${{ runner.temp }}/drywarp.html
             ${{ runner.temp }}/drywarp.timings.json
           overwrite: true

@@ -5,6 +5,7 @@ import pytest
 from drywarp.manifest.load import parse_manifest
 from drywarp.manifest.records import Backend
 from drywarp.plan.select import Request, make_plan
+from drywarp.plan.situation import events_of
 from drywarp.system.errors import DrywarpError
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -120,3 +121,12 @@ def test_an_unknown_name_gets_the_nearest(asked, meant):
     with pytest.raises(DrywarpError) as raised:
         plan(ROCM, **asked)
     assert raised.value.hint == f'did you mean "{meant}"?'
+
+
+def test_an_event_in_capitals_is_the_same_event():
+    lanes = "[lane.pr]\nevents = 'pull_request'\n[lane.queue]\nevents = 'MERGE_GROUP'"
+    manifest = parse_manifest(lanes, Path())
+    assert [events_of(manifest, lane) for lane in manifest.lanes.values()] == [
+        ["pull_request"],
+        ["merge_group"],
+    ]

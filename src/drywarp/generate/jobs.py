@@ -13,6 +13,7 @@ _PLANNED: Final = f"!cancelled() && needs.{PLAN_JOB}.result == 'success'"
 _OUTPUTS: Final = f"needs.{PLAN_JOB}.outputs"
 _BUILD: Final = "build.tar.zst"
 _SARIF: Final = "drywarp.sarif"
+_PAGE: Final = "drywarp.html"
 
 
 def plan_job(kit: Kit, option: str, matrices: list[str]) -> Yaml:
@@ -86,7 +87,8 @@ def gate_job(kit: Kit, name: str, required: list[str], download: Yaml) -> Yaml:
 def report_job(kit: Kit, matrices: list[str], download: Yaml) -> Yaml:
     script = (
         'drywarp collect "$RUNNER_TEMP/reports" \\\n'
-        f'  --sarif "$RUNNER_TEMP/{_SARIF}" --timings "$RUNNER_TEMP/{TIMINGS_NAME}"\n'
+        f'  --sarif "$RUNNER_TEMP/{_SARIF}" --html "$RUNNER_TEMP/{_PAGE}" \\\n'
+        f'  --timings "$RUNNER_TEMP/{TIMINGS_NAME}"\n'
     )
     upload = {
         # Code scanning takes a branch's alert for mended once an upload lacks it.
@@ -106,7 +108,7 @@ def report_job(kit: Kit, matrices: list[str], download: Yaml) -> Yaml:
             *kit.start(kit.plain_machine),
             download,
             kit.run("Collect", script),
-            kit.upload("findings-and-timings", f"{TEMP}/{_SARIF}", f"{TEMP}/{TIMINGS_NAME}"),
+            kit.upload("findings-and-timings", *(f"{TEMP}/{each}" for each in (_SARIF, _PAGE, TIMINGS_NAME))),
             upload if scans else None,
         ],
     }
@@ -136,6 +138,7 @@ def _check_step(kit: Kit, option: str, matrix: Matrix) -> Yaml:
         f'drywarp check --job "$DRYWARP_RUN_JOB"{option}',
         '--only "$DRYWARP_RUN_ONLY" --shard "$DRYWARP_RUN_SHARD"',
         '--json-file "$RUNNER_TEMP/report/$DRYWARP_RUN_KEY.json"',
+        f"--html .drywarp/logs/{_PAGE}",  # it goes with the logs, and only a job's own page has the code
     ]
     if matrix.stage is Stage.BUILD:
         env["DRYWARP_RUN_SAVES"] = "${{ matrix.saves || '' }}"

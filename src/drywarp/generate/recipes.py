@@ -9,6 +9,7 @@ import msgspec
 
 from drywarp.manifest.records import Backend, Manifest
 from drywarp.manifest.steps import Bazel, CMake, Step, Wheel
+from drywarp.plan.graph import is_superbuild
 from drywarp.plan.jobs import Role
 from drywarp.plan.matrices import slug
 
@@ -51,10 +52,6 @@ def entries_of(manifest: Manifest) -> Entries:
     return entries
 
 
-def _is_superbuild(manifest: Manifest, row: str | None) -> bool:
-    return row is not None and bool(manifest.rows[row].steps or manifest.rows[row].artifacts)
-
-
 def _by_source(pairs: Iterator[tuple[str | None, str]]) -> dict[str, tuple[str, ...]]:
     sources: dict[str, tuple[str, ...]] = {}
     for source, target in pairs:
@@ -66,7 +63,7 @@ def _by_source(pairs: Iterator[tuple[str | None, str]]) -> dict[str, tuple[str, 
 def _components(manifest: Manifest) -> Iterator[Entry]:
     for name, each in manifest.components.items():
         targets = manifest.targets_of(name)
-        row = [(Role.ROW, each.row)] if each.row and _is_superbuild(manifest, each.row) else []
+        row = [(Role.ROW, each.row)] if each.row and is_superbuild(manifest, each.row) else []
         yield Entry(
             role=Role.COMPONENT,
             name=name,
@@ -88,7 +85,7 @@ def _components(manifest: Manifest) -> Iterator[Entry]:
 def _rows(manifest: Manifest) -> Iterator[Entry]:
     for name, row in manifest.rows.items():
         members = {member: each for member, each in manifest.components.items() if each.row == name}
-        if members and _is_superbuild(manifest, name):
+        if members and is_superbuild(manifest, name):
             targets = tuple(
                 dict.fromkeys(target for member in members for target in manifest.targets_of(member))
             )

@@ -6,13 +6,14 @@ from typing import Final
 from drywarp.generate.steps import READ, TEMP, Kit, secrets
 from drywarp.generate.yaml_text import Yaml
 from drywarp.manifest.records import Lane, LaneSources, Manifest
-from drywarp.plan.matrices import Machine, build_matrix
+from drywarp.plan.matrices import Machine, build_matrix, usual_machine
 from drywarp.plan.runs import key_of
+from drywarp.system.git import IDENTITY
 
 _IDENTITY: Final = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", "drywarp"), ("EMAIL", "drywarp@localhost"))
+    for part, value in zip(("NAME", "EMAIL"), IDENTITY, strict=True)
 }
 _BUMP: Final = """\
 mkdir -p "$RUNNER_TEMP/bump"
@@ -90,12 +91,7 @@ def upstream_jobs(kit: Kit, lane: Lane) -> Yaml:
 def _machine(manifest: Manifest) -> Machine:
     """`verify` belongs to no target, so it runs where the first one builds."""
     first = next(iter(manifest.targets), None)
-    ci = manifest.ci
-    return (
-        build_matrix(manifest, first).machine
-        if first
-        else Machine(runner=ci.runner, container=ci.container, setup=ci.setup)
-    )
+    return build_matrix(manifest, first).machine if first else usual_machine(manifest)
 
 
 def _strategy(manifest: Manifest) -> Yaml:

@@ -63,12 +63,12 @@ def workflow_files(kit: Kit, top: Path) -> dict[Path, str]:
         workflows.append(_policy_workflow(kit))
     by_name = {f"{each['name']}.yml": each for each in workflows}
     files = {top / WORKFLOWS / name: yaml_text(name, each) for name, each in by_name.items()}
-    if (labels := own_labels(manifest)) and _may_write_labels(kit, top):
+    if (labels := _own_labels(manifest)) and _may_write_labels(kit, top):
         files[top / ACTIONLINT] = yaml_text(ACTIONLINT.name, {"self-hosted-runner": {"labels": labels}})
     return files
 
 
-def own_labels(manifest: Manifest) -> list[str]:
+def _own_labels(manifest: Manifest) -> list[str]:
     labels = {*manifest.ci.runner, *(label for each in manifest.targets.values() for label in each.runner)}
     labels |= {label for each in manifest.checks.values() for label in each.runner}
     return sorted(label for label in labels if not _HOSTED.fullmatch(label))
@@ -95,7 +95,7 @@ def workflow_warnings(kit: Kit, top: Path) -> Iterator[tuple[str, str]]:
             yield f"the workflows call {path}, which does not exist", "create it, or mend the manifest"
     if not _may_write_labels(kit, top):
         listed = "".join(read_text(path) for path in (top / ".github").glob("actionlint.y*ml"))
-        if missing := [label for label in own_labels(manifest) if label not in listed]:
+        if missing := [label for label in _own_labels(manifest) if label not in listed]:
             yield (
                 f"actionlint does not know the runner labels {', '.join(missing)}",
                 f"list them in {ACTIONLINT}",

@@ -56,12 +56,14 @@ def unmet_needs(manifest: Manifest, providers: Providers) -> dict[Unit, str]:
     return unmet
 
 
+def is_superbuild(manifest: Manifest, row: str) -> bool:
+    return bool(manifest.rows[row].steps or manifest.rows[row].artifacts)
+
+
 def superbuild_of(manifest: Manifest, unit: Unit) -> Unit | None:
     """The row that builds this component, unless its row only groups components into a job."""
     name = manifest.components[unit.name].row if unit.role is Role.COMPONENT else None
-    if name and (manifest.rows[name].steps or manifest.rows[name].artifacts):
-        return Unit(Role.ROW, name, unit.target, unit.profile)
-    return None
+    return Unit(Role.ROW, name, unit.target, unit.profile) if name and is_superbuild(manifest, name) else None
 
 
 def needs_graph(

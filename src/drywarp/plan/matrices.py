@@ -37,6 +37,10 @@ class Matrix(msgspec.Struct, frozen=True, kw_only=True, cache_hash=True):
     after: "Matrix | None" = None
 
 
+def usual_machine(manifest: Manifest) -> Machine:
+    return Machine(runner=manifest.ci.runner, container=manifest.ci.container, setup=manifest.ci.setup)
+
+
 def build_matrix(manifest: Manifest, target: str) -> Matrix:
     own, ci = manifest.targets[target], manifest.ci
     machine = Machine(
@@ -51,7 +55,7 @@ def build_matrix(manifest: Manifest, target: str) -> Matrix:
 def check_matrix(manifest: Manifest, check: Check, target: str | None, *, advisory: bool) -> Matrix:
     """A sidecar keeps its build's image and set-up, and moves to an ordinary runner unless it names one."""
     ci, after = manifest.ci, build_matrix(manifest, target) if target else None
-    usual = after.machine if after else Machine(runner=ci.runner, container=ci.container, setup=ci.setup)
+    usual = after.machine if after else usual_machine(manifest)
     backend = manifest.targets[target].backend if target else Backend.CPU
     machine = Machine(
         runner=check.runner or ci.runner,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from drywarp.manifest.document import Document
-from drywarp.manifest.lock import LOCK_NAME
+from drywarp.manifest.lock import FORMAT_VERSION, LOCK_NAME
 from drywarp.manifest.records import Manifest
 from drywarp.plan.changes import Changes
 from drywarp.sources.mirror import MirrorLine
@@ -58,11 +58,11 @@ def _lock(manifest: Manifest, changes: Changes) -> Iterator[SourceFile]:
 
 def _pins(data: bytes | None) -> dict[str, object] | None:
     try:
-        tables = Document(LOCK_NAME, re.sub("\r\n?", "\n", decode_text(data or b""))).parse()
+        tables = Document.of(LOCK_NAME, decode_text(data or b"")).parse()
     except DrywarpError:
         return None
     pins = tables.pop("source", {})
-    return pins if isinstance(pins, dict) and tables in ({}, {"version": 1}) else None
+    return pins if isinstance(pins, dict) and tables in ({}, {"version": FORMAT_VERSION}) else None
 
 
 def _below(paths: Sequence[str], folder: str) -> list[str]:

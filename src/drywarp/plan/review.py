@@ -10,6 +10,7 @@ from drywarp.plan.cost import Cost, Minutes, minutes_text
 from drywarp.plan.event import Event
 from drywarp.plan.patterns import PathIndex, reaches_into
 from drywarp.plan.select import Request
+from drywarp.plan.situation import listed_events
 from drywarp.results.findings import Finding, Kind, Severity, Site, stable_id
 
 BUDGET_LABEL: Final = f"{OVERRIDE_PREFIX}budget"
@@ -24,7 +25,8 @@ def over_budget(manifest: Manifest, request: Request, cost: Cost, event: Event |
     count = sum(each.runs for each in cost.runners)
     waived = BUDGET_LABEL in map(str.casefold, request.labels)
     # A pull request's label does not follow it into the queue or onto the branch.
-    later = ("merge_group", "push") if "pull_request" in manifest.lanes[lane].events else ("merge_group",)
+    labelled = "pull_request" in listed_events(manifest.lanes[lane])
+    later = ("merge_group", "push") if labelled else ("merge_group",)
     decided = event is not None and event.name in later
     for what, spent, limit in (
         ("machine-minutes", cost, budget.minutes),

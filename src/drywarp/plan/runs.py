@@ -20,6 +20,7 @@ from drywarp.plan.matrices import (
     slug,
 )
 from drywarp.plan.rows import own_job
+from drywarp.plan.select import names_a_gpu
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -138,8 +139,7 @@ class _Spread:
             shard=part,
             command=shlex.join(command),
             runner=matrix.machine.runner,
-            gpu=matrix.machine.gpu is not None
-            or any("gpu" in each.lower() for each in matrix.machine.runner),
+            gpu=matrix.machine.gpu is not None or names_a_gpu(matrix.machine.runner),
             advisory=matrix.advisory,
             matrix=part_name(self._names[matrix], self._placed[matrix] - 1),
             uses=uses and key_of(uses),

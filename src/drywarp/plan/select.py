@@ -72,7 +72,11 @@ def skipped_branch(patterns: tuple[str, ...], branch: str | None) -> str | None:
 def for_gpus(manifest: Manifest, check: Check, target: str | None) -> bool:
     """Whether a check's own runners are ones with GPUs."""
     on_gpu_target = target is not None and manifest.targets[target].backend is not Backend.CPU
-    return bool(check.runner) and (on_gpu_target or any("gpu" in label.lower() for label in check.runner))
+    return bool(check.runner) and (on_gpu_target or names_a_gpu(check.runner))
+
+
+def names_a_gpu(runner: Iterable[str]) -> bool:
+    return any("gpu" in label.lower() for label in runner)
 
 
 def require_known(noun: str, names: Iterable[str], known: Collection[str]) -> None:

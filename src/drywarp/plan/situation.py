@@ -44,12 +44,16 @@ def situate(
     )
 
 
+def listed_events(lane: Lane) -> list[str]:
+    return [event.strip().lower() for event in lane.events]
+
+
 def events_of(manifest: Manifest, lane: Lane) -> list[str]:
     """Those that it lists, and those that its other keys imply."""
-    events = [event.strip().lower() for event in lane.events]
+    events = listed_events(lane)
     events += ["schedule"] if lane.cron else []
     events += ["push"] if lane.tags or lane.branches else []
-    queued = any("merge_group" in each.events for each in manifest.lanes.values())
+    queued = any("merge_group" in listed_events(each) for each in manifest.lanes.values())
     events += ["merge_group"] if "pull_request" in events and not queued else []  # or a queue waits for good
     events += ["workflow_dispatch"] if "schedule" in events or not events else []
     return list(dict.fromkeys(events))
@@ -57,7 +61,7 @@ def events_of(manifest: Manifest, lane: Lane) -> list[str]:
 
 def _lane_for(manifest: Manifest, event: Event) -> str | None:
     names = [name for name, lane in manifest.lanes.items() if _listens(manifest, lane, event)]
-    listing = [name for name in names if event.name in manifest.lanes[name].events]
+    listing = [name for name in names if event.name in listed_events(manifest.lanes[name])]
     if len(names := listing or names) > 1:
         message = f"several lanes run on {event.name}: {', '.join(names)}"
         raise DrywarpError(message, hint="choose one with --lane")

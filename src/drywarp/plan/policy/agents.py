@@ -84,7 +84,7 @@ def _is_plainly_ours(place: Path, path: str) -> bool:
 
 
 def _mentions(text: str) -> Iterator[tuple[str, _Form, int]]:
-    lines = re.split("\r\n?|\n", text)
+    lines = text.split("\n")
     for block in MarkdownIt().enable("table").parse(text):
         start, end = block.map or (0, len(lines))
         found = list(_words(block.content)) if block.type in ("fence", "code_block") else []

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from drywarp.plan.changes import repository, top_folder
 from drywarp.plan.policy.subject import Answer, Fault, Result, Subject, answer_from
-from drywarp.system.files import read_text
+from drywarp.system.files import read_text, unix_line_ends
 from drywarp.system.text import counted
 
 _COMMENT: Final = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -80,7 +80,7 @@ def _unticked(line: _Line) -> str:
 
 
 def _lines(text: str) -> Iterator[_Line]:
-    text = _COMMENT.sub("", re.sub("\r\n?", "\n", text))
+    text = _COMMENT.sub("", unix_line_ends(text))
     rows: list[_Line] = [
         _Line(bold[2], _BOLD_LEVEL)
         if (bold := _BOLD_HEADING.fullmatch(row))
