@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 from msgspec.structs import replace
 
 from drywarp.emulator.amdgpu.wordings import WORDINGS as AMD
@@ -188,3 +189,11 @@ def test_so_has_every_spacing_rule():
     for rule in RULES:
         picture = picture_of(replace(hazard, rule=rule.name, message=rule.text.format("v7")))
         assert (picture.moments[1].code, picture.subject != "registers") == ("s_nop 15; s_nop 2", True), rule
+
+
+def test_the_wheel_ships_the_pages_files():
+    root = Path(__file__).parents[2]
+    shipped = {Path(each.path) for each in WheelBuilder(str(root)).recurse_included_files()}
+    assets = set(root.glob("src/drywarp/report/html/assets/*"))
+    assert {each.suffix for each in assets} == {".html", ".css", ".js"}
+    assert assets <= shipped
