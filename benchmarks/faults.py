@@ -26,6 +26,7 @@ from tests.support import faults
 from tests.support.kernels import build
 from tests.support.programs import REVERSE, hip
 from tests.support.repository import Repository
+from tests.support.tools import tool
 
 RACES = Path(__file__).parents[1] / "tests/cases/races"
 MANIFEST = """
@@ -180,7 +181,7 @@ def sweep(rig: Rig, title: str, every: int, pick: random.Random) -> int:
 
 
 def stand_ins_are_whole_or_absent(rig: Rig, every: int) -> int:
-    def built(room: int) -> dict[str, int]:
+    def built(room: int) -> dict[str, bool]:
         shutil.rmtree(folder := rig.disk / "stand-ins", ignore_errors=True)
 
         def work() -> int:
@@ -189,12 +190,20 @@ def stand_ins_are_whole_or_absent(rig: Rig, every: int) -> int:
 
         faults.in_a_child(work)
         (rig.disk / "filler").unlink(missing_ok=True)
-        return {path.name: path.stat().st_size for path in folder.glob("*")}
+        return {path.name: is_whole(path) for path in folder.glob("*")}
+
+    def is_whole(library: Path) -> bool:
+        """Sizes do not tell, since another compiler is tried when the first fails."""
+        said = subprocess.run([tool("readelf"), "--all", library], capture_output=True, check=False)
+        return not said.returncode and b"Error" not in said.stderr
 
     whole = built(32 << 20)
-    outcomes = [built(room) for room in range(4096, sum(whole.values()) + 65536, 8192 * every)]
-    wrong = sum(each not in ({}, whole) for each in outcomes) + (not whole)
-    print(f"the stand-ins on a full disk: {len(outcomes)} builds, {wrong} of them partial")
+    size = sum(path.stat().st_size for path in (rig.disk / "stand-ins").iterdir())
+    outcomes = [built(room) for room in range(4096, size + 65536, 8192 * every)]
+    wrong = sum(each not in ({}, whole) for each in outcomes) + (not all(whole.values()))
+    print(
+        f"the stand-ins on a full disk: {len(outcomes)} tries, {outcomes.count(whole)} whole, {wrong} partial"
+    )
     return wrong
 
 

@@ -3,16 +3,13 @@
 import os
 from pathlib import Path
 
+from tests.support.bazel import BAZELRC, served
 from tests.support.project import CPU, Project
 from tests.support.tools import tool
 
 FILES = {
     "WORKSPACE": "",
-    ".bazelrc": """
-        startup --host_jvm_args=-XX:TieredStopAtLevel=1  # starts sooner
-        common --noenable_bzlmod
-        build:loud --define=word=LOUD
-    """,
+    ".bazelrc": f"{BAZELRC}build:loud --define=word=LOUD",
     "rules.bzl": """
         def _script_test(ctx):
             script = ctx.actions.declare_file(ctx.label.name + ".sh")
@@ -92,6 +89,8 @@ CASES = {  # the step, its status, and words in the report
 
 def test_what_bazel_did_is_read_and_not_guessed(tmp_path):
     components = "".join(f"{name}.steps.bazel = {{ {case[0]} }}\n" for name, case in CASES.items())
-    report = bazel_project(tmp_path, components).check()
+    project = bazel_project(tmp_path, components)
+    with served(project.root, tmp_path / "server") as path:
+        report = project.check(PATH=path)
     assert report.jobs == {f"{name}/cpu": case[1] for name, case in CASES.items()}
     assert [words for *_, words in CASES.values() if words not in str(report)] == []

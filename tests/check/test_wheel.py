@@ -56,6 +56,8 @@ def test_the_three_stage_example(tmp_path):
     with tarfile.open(project.root / report["packages"][0]["path"]) as archive:
         record = json.load(archive.extractfile("cpu/drywarp-record.json"))
         assert not [name for name in archive.getnames() if "/env/" in name]
+    pip = [project.out("cpu/tinydnn/env/bin/pip"), "list", "--local", "--disable-pip-version-check"]
+    assert subprocess.check_output(pip, text=True).split()[4::2] == ["tinydnn"]
     assert record["sources"][0]["commit"] in (EXAMPLE / "drywarp.lock").read_text()
     assert list(record["sources"][0]["patches"]) == ["0001-Reduce-with-fastsum.patch"]
 

@@ -97,6 +97,21 @@ def test_as_people_save_it(name, save, tmp_path):
 
 
 @each_file
+def test_a_version_in_quotes(name, tmp_path):
+    (tmp_path / name).write_text(
+        re.sub(r'^( *"?version"? ?[=:] )1', r'\1"1"', (SAMPLES / name).read_text(), flags=re.M)
+    )
+    assert '"1"' in (tmp_path / name).read_text()
+    assert READERS[name](tmp_path / name) == sample(name)
+
+
+def test_a_slip_in_json_is_named_by_its_line(tmp_path):
+    (tmp_path / "baseline").write_text('{\n"version": 1,\n"findings": [,]\n}')
+    with refused(r"\(line 3\)"):
+        Baseline.load(tmp_path / "baseline")
+
+
+@each_file
 def test_a_blank_file_holds_nothing(name, tmp_path):
     (tmp_path / name).write_text("\r\n")
     assert {field for _, field in fields_in_use(READERS[name](tmp_path / name))} <= {"root", "document"}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from drywarp.toolchain.java import java_for_bazel
 from tests.sources.world import Project, Upstream, words
+from tests.support.bazel import BAZELRC
 from tests.support.tools import tool
 
 RULES = 'def stamp(name):\n    native.genrule(name = name, outs = [name + ".txt"], cmd = "echo ok > $@")\n'
@@ -17,7 +18,7 @@ PADDING = "".join(f"# {n}\n" for n in range(9))
 def test_a_patch_that_lacks_its_load_fails_verify_and_the_pin_stays(tmp_path, monkeypatch):
     bazel = tool("bazel")
     monkeypatch.setenv("PATH", f"{Path(bazel).parent}{os.pathsep}{os.environ['PATH']}")
-    files = {"WORKSPACE": "", ".bazelrc": "common --noenable_bzlmod\n", "rules.bzl": RULES}
+    files = {"WORKSPACE": "", ".bazelrc": BAZELRC, "rules.bzl": RULES}
     upstream = Upstream(tmp_path / "xla", files | {"BUILD": LOAD + 'stamp(name = "theirs")\n' + PADDING})
     project = Project(tmp_path / "project", upstream)
     query = "bazel --batch query //:ours"

@@ -22,8 +22,7 @@ def agrees_with_git(project, upstream, tmp_path):
     return check
 
 
-def test_a_patch_that_only_moved_keeps_its_bytes(project, upstream, agrees_with_git):
-    project.start(FIX_A)
+def test_a_patch_that_only_moved_keeps_its_bytes(project, upstream, agrees_with_git, fixed_a):
     before = files_in(project.patches)
     tip = upstream.commit("Grow", {"a.c": "new\n" * 9 + text("a")})
     assert project.bump() == [("kept", None)]
@@ -33,8 +32,8 @@ def test_a_patch_that_only_moved_keeps_its_bytes(project, upstream, agrees_with_
     assert not project.report["sources"][0]["moved"]
 
 
-def test_changed_context_refreshes_the_diff_and_keeps_the_header(project, upstream, agrees_with_git):
-    [name] = project.start(FIX_A)
+def test_changed_context_refreshes_the_diff_and_keeps_the_header(project, upstream, agrees_with_git, fixed_a):
+    name = fixed_a
     before = (project.patches / name).read_bytes()
     upstream.commit("Context", {"a.c": text("a", l3="upstream")})
     assert project.bump() == [("refreshed", None)]
@@ -67,8 +66,7 @@ def test_no_fuzz_when_the_patched_function_is_gone(project, upstream):
     assert project.bump(status="failed") == [("conflict", removed)]
 
 
-def test_a_rename_is_followed_also_when_naming_a_conflict(project, upstream, agrees_with_git):
-    project.start(FIX_A)
+def test_a_rename_is_followed_also_when_naming_a_conflict(project, upstream, agrees_with_git, fixed_a):
     renamed = upstream.commit("Rename", {"a.c": None, "lib/z.c": text("a", l20="upstream")})
     upstream.noise(3)
     broke = upstream.commit("Break", {"lib/z.c": text("a", l5="other", l20="upstream")})
@@ -90,8 +88,7 @@ def test_landed_inside_a_larger_commit(project, upstream):
     assert (project.patches / "series").read_text() == f"# b\n{second}\n"
 
 
-def test_landed_then_reverted_then_landed_again(project, upstream):
-    project.start(FIX_A)
+def test_landed_then_reverted_then_landed_again(project, upstream, fixed_a):
     upstream.commit("Land", FIX_A[1])
     upstream.commit("Revert", {"a.c": text("a")})
     assert project.bump("--dry-run") == [("kept", None)]
@@ -100,8 +97,7 @@ def test_landed_then_reverted_then_landed_again(project, upstream):
     assert project.bump() == [("dropped", again)]
 
 
-def test_a_fresh_clone_after_the_last_patch_landed(project, upstream):
-    project.start(FIX_A)
+def test_a_fresh_clone_after_the_last_patch_landed(project, upstream, fixed_a):
     upstream.commit("Land", FIX_A[1])
     project.bump()
     project.patches.rmdir()
@@ -184,8 +180,7 @@ def test_each_patch_on_a_deleted_file_is_a_conflict(project, upstream):
     assert project.bump(status="failed") == [("conflict", removed)] * 2
 
 
-def test_a_conflict_that_came_and_went_and_came_back(project, upstream):
-    project.start(FIX_A)
+def test_a_conflict_that_came_and_went_and_came_back(project, upstream, fixed_a):
     first = upstream.commit("Break", {"a.c": text("a", l5="other")})
     upstream.commit("Revert", {"a.c": text("a")})
     again = upstream.commit("Break again", {"a.c": text("a", l5="another")})
@@ -239,8 +234,7 @@ def test_unrelated_history(project, upstream):
     assert project.bump("--to", "rewritten") == [("kept", None), ("dropped", root)]
 
 
-def test_a_bump_on_a_fresh_runner(project, upstream, home):
-    project.start(FIX_A)
+def test_a_bump_on_a_fresh_runner(project, upstream, home, fixed_a):
     upstream.commit("Context", {"a.c": text("a", l3="x")})
     shutil.rmtree(home / "cache")
     shutil.rmtree(project.root / ".drywarp")
@@ -276,8 +270,8 @@ def test_verify_sees_the_new_pin_the_patches_and_the_overlay(project, upstream):
     assert not (project.tree / "junk").exists()
 
 
-def test_patches_edited_while_verify_runs_are_not_overwritten(project, upstream):
-    [name] = project.start(FIX_A)
+def test_patches_edited_while_verify_runs_are_not_overwritten(project, upstream, fixed_a):
+    name = fixed_a
     project.configure(verify=[f'echo note >> "$DRYWARP_ROOT/patches/{name}"'])
     upstream.commit("Context", {"a.c": text("a", l3="x")})
     project.bump(status="failed")
@@ -287,9 +281,9 @@ def test_patches_edited_while_verify_runs_are_not_overwritten(project, upstream)
 
 class TestSharedFolder:
     @pytest.fixture(autouse=True)
-    def two_sources(self, project, upstream):
+    def two_sources(self, project, upstream, once):
         project.configure(f'[source.twin]\ngit = "{upstream.url}"\npatches = "patches"\n')
-        project.start(FIX_A, FIX_B)
+        once(lambda: project.start(FIX_A, FIX_B))
 
     def test_one_moves_alone_if_the_patches_stay(self, project, upstream):
         tip = upstream.noise()

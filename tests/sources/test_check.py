@@ -3,7 +3,8 @@
 import pytest
 
 from tests.sources.world import files_in, git, text, words, write
-from tests.support.command import drywarp, drywarp_json
+from tests.support.command import drywarp_json
+from tests.support.inside import main_here
 
 BUILD = """mirror = { file = "commits.env", key = "UP" }
 [target.cpu]
@@ -21,7 +22,7 @@ def configured(project):
 
 
 def built(project, *arguments):
-    assert drywarp_json("check", *arguments, cwd=project.root)["status"] == "passed"
+    assert main_here(project.root, "check", *arguments)[0] == 0
     [output] = (path for path in (project.root / ".drywarp/out").rglob("built"))
     return output.read_text()
 
@@ -41,7 +42,7 @@ def test_another_ref_carries_the_patches_and_leaves_the_lock(project, upstream):
     before, tree = project.files(), files_in(project.tree)
     upstream.commit("Context", {"a.c": text("a", l3="x")})
     assert built(project, "--ref", "up=main") == text("a", l3="x", l5="fixed")
-    assert "drywarp.lock is unchanged" in drywarp("check", "--ref", "up=main", cwd=project.root).stdout
+    assert "drywarp.lock is unchanged" in main_here(project.root, "check", "--ref", "up=main")[1]
     broke = upstream.commit("Break", {"a.c": text("a", l5="other")})
     report = drywarp_json("check", "--ref", "up=main", cwd=project.root)
     assert report["status"] == "failed"
@@ -55,7 +56,7 @@ def test_a_checkout_of_the_users_is_built_as_it_is(project, upstream):
     assert built(project, *option) == text("a")
     write(upstream.path, {"a.c": "mine\n"})
     assert built(project, *option) == "mine\n"
-    assert "drywarp.lock is unchanged" in drywarp("check", *option, cwd=project.root).stdout
+    assert "drywarp.lock is unchanged" in main_here(project.root, "check", *option)[1]
     assert git(upstream.path, "status", "--porcelain") == "M a.c"
     assert not (project.root / "drywarp.lock").exists()
 

@@ -30,11 +30,14 @@ NEW_FILES = {"new.c": "theirs\n", "new.o": "theirs\n", "folder/x": "theirs\n"}
 
 
 @pytest.fixture(autouse=True)
-def started(project, upstream):
-    upstream.commit("Ignore", {".gitignore": "*.o\n"})
-    write(project.root, {"overlay/extra": "x\n"})
-    project.configure(overlay="overlay")
-    project.start(("Fix a", {"a.c": text("a", l5="fixed")}))
+def started(project, upstream, once):
+    def start():
+        upstream.commit("Ignore", {".gitignore": "*.o\n"})
+        write(project.root, {"overlay/extra": "x\n"})
+        project.configure(overlay="overlay")
+        project.start(("Fix a", {"a.c": text("a", l5="fixed")}))
+
+    once(start)
 
 
 @pytest.mark.parametrize("command", ["sync", "bump"])

@@ -8,15 +8,20 @@ RESOLVED = {"a.c": text("a", l5="resolved")}
 
 
 @pytest.fixture
-def stopped(project, upstream):
+def stopped(project, upstream, once):
     """A bump that waits at the second of three patches. Gives the patches' names."""
-    names = project.start(
-        ("Fix c", {"src/c.c": text("c", l5="fixed")}),
-        ("[ROCm] Fix a\n\nThe reason.", {"a.c": text("a", l5="fixed")}),
-        ("Fix b", {"src/b.c": text("b", l5="fixed")}),
-    )
-    upstream.commit("Break", {"a.c": text("a", l5="other")})
-    project.bump(status="failed")
+
+    def stop():
+        names = project.start(
+            ("Fix c", {"src/c.c": text("c", l5="fixed")}),
+            ("[ROCm] Fix a\n\nThe reason.", {"a.c": text("a", l5="fixed")}),
+            ("Fix b", {"src/b.c": text("b", l5="fixed")}),
+        )
+        upstream.commit("Break", {"a.c": text("a", l5="other")})
+        project.bump(status="failed")
+        return names, project.report
+
+    names, project.report = once(stop)
     return names
 
 

@@ -72,8 +72,8 @@ def test_amending_one_patch_leaves_the_bytes_of_a_later_one_that_only_moved(proj
     assert after[first].partition(b"---")[0] == before[first].partition(b"---")[0]
 
 
-def test_rewording_keeps_the_name(project):
-    [name] = project.start(FIX_A)
+def test_rewording_keeps_the_name(project, fixed_a):
+    name = fixed_a
     git(project.tree, "commit", "--amend", "-m", "Better words")
     project.run("save", status="passed")
     assert b"Subject: [PATCH] Better words\n" in files_in(project.patches)[name]
@@ -118,8 +118,8 @@ def test_the_overlay_stays_out_of_patches(project):
     assert patch.count(b"diff --git") == 1
 
 
-def test_what_save_refuses(project):
-    [name] = project.start(FIX_A)
+def test_what_save_refuses(project, fixed_a):
+    name = fixed_a
     before = project.files()
     write(project.tree, FIX_B[1])
     assert "src/b.c" in words(project.run("save", status="error"))

@@ -10,9 +10,8 @@ BREAKS = {"patches": {"a.c": text("a", l5="other")}, "verify": {"bad": ERROR}}
 
 
 @pytest.fixture(autouse=True)
-def started(project):
+def started(project, fixed_a):
     project.configure(verify=VERIFY)
-    project.start(("Fix a", {"a.c": text("a", l5="fixed")}))
 
 
 @pytest.mark.parametrize(

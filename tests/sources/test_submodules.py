@@ -6,7 +6,11 @@ from tests.sources.world import Upstream, git, words, write
 
 
 @pytest.fixture
-def library(tmp_path, upstream):
+def library(tmp_path, upstream, once):
+    return once(lambda: add_library(tmp_path, upstream))
+
+
+def add_library(tmp_path, upstream):
     leaf = Upstream(tmp_path / "leaf", {"leaf.c": "leaf\n"})
     library = Upstream(tmp_path / "library", {"lib.c": "one\n"})
     library.git("submodule", "add", leaf.url, "leaf")

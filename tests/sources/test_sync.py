@@ -183,8 +183,7 @@ def test_a_missing_folder_is_not_an_empty_stack(project):
     assert "nowhere" in words(project.run("sync", status="error"))
 
 
-def test_a_cleared_cache_or_a_moved_project_is_no_trouble(project, upstream, home, tmp_path):
-    project.start(FIX_A)
+def test_a_cleared_cache_or_a_moved_project_is_no_trouble(project, upstream, home, tmp_path, fixed_a):
     mine = commit(project.tree, "Mine", {"mine.c": "x\n"})
     shutil.rmtree(home / "cache")
     project.run("status", status="passed")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tomllib
 from pathlib import Path
@@ -38,8 +39,8 @@ def write(folder, files):
 def commit(folder, message, files=None, *options):
     write(folder, files or {})
     git(folder, "add", "--all", "--force")
-    git(folder, "commit", "--quiet", "--allow-empty", "-m", message, *options)
-    return git(folder, "rev-parse", "HEAD")
+    said = git(folder, "-c", "core.abbrev=no", "commit", "--allow-empty", "-m", message, *options)
+    return re.search("[0-9a-f]{40}", said)[0]
 
 
 def text(name="line", count=30, **changed):

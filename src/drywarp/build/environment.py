@@ -1,5 +1,6 @@
 """The environment in which a step runs."""
 
+import functools
 import os
 import re
 import sys
@@ -88,10 +89,11 @@ def _with_libraries(tree: Path) -> Iterator[Path]:
             yield Path(folder)
 
 
-def _own_programs() -> list[str]:
+@functools.cache
+def _own_programs() -> tuple[str, ...]:
     """What pip installed beside drywarp, such as the `cuda` extra's nvcc, which is on nobody's PATH."""
     cuda = sorted(Path(sysconfig.get_path("purelib")).glob("nvidia/cu*/bin/nvcc"), reverse=True)
-    return [sysconfig.get_path("scripts"), *(str(nvcc.parent) for nvcc in cuda)]
+    return (sysconfig.get_path("scripts"), *(str(nvcc.parent) for nvcc in cuda))
 
 
 def _existing(folders: Iterable[Path]) -> list[Path]:

@@ -11,6 +11,7 @@ from drywarp.build.tools import base_python
 from drywarp.manifest.steps import Wheel
 
 _OLDEST_ZIP_DATE: Final = "315532800"
+_PIP_SCRIPT: Final = '#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n'
 _SHOW_SITE_FOLDERS: Final = "import site; print(*site.getsitepackages(), sep='\\n')"
 
 
@@ -67,23 +68,32 @@ def _create_environment(running: RunningStep, wheel: Wheel, environment: Path) -
         running.run([*create, *wheel.conda, "pip"], "environment")
         return
     base = base_python(wheel, running.env)
-    running.run([base, "-m", "venv", environment], "environment")
-    if not wheel.isolation:
-        _share_packages(running, base, environment / "bin" / "python")
-
-
-def _share_packages(running: RunningStep, base: str, python: Path) -> None:
-    """A build without isolation is against what is installed, PyTorch say, and must then run with it.
-
-    `venv --system-site-packages` would skip `base` if that is itself a virtual environment.
-    """
-    outer = (running.ask([base, "-c", _SHOW_SITE_FOLDERS]) or "").splitlines()
-    inner = Path((running.ask([python, "-c", _SHOW_SITE_FOLDERS]) or "").partition("\n")[0])
-    if (inner / "setuptools").exists() and any(Path(folder, "setuptools").exists() for folder in outer):
+    # A build without isolation is against what is installed, PyTorch say, and must then run with it.
+    shared = [] if wheel.isolation else _site_folders(running, base)
+    has_pip, has_setuptools = (
+        any((each / name).exists() for each in shared) for name in ("pip", "setuptools")
+    )
+    borrows_pip = has_pip and has_setuptools  # installing them takes seconds
+    running.run([base, "-m", "venv", *["--without-pip"] * borrows_pip, environment], "environment")
+    if not shared:
+        return
+    python = environment / "bin" / "python"
+    inner = _site_folders(running, python)[0]
+    if has_setuptools and (inner / "setuptools").exists():
         # Up to Python 3.11 a new environment brings an old setuptools, which would hide the installed one.
         running.run([python, "-m", "pip", "uninstall", "--yes", "setuptools"], "shared packages")
-    lines = (f"import site; site.addsitedir({folder!a})\n" for folder in outer)
+    # `venv --system-site-packages` would skip `base` if that is itself a virtual environment.
+    lines = (f"import site; site.addsitedir({str(folder)!a})\n" for folder in shared)
     (inner / "drywarp-shared.pth").write_text("".join(lines))
+    for name in ("pip", "pip3") if borrows_pip else ():  # or a later step's would install outside it
+        python.with_name(name).write_text(_PIP_SCRIPT)
+        python.with_name(name).chmod(0o755)
+
+
+def _site_folders(running: RunningStep, python: str | Path) -> list[Path]:
+    if not (listing := running.ask([python, "-c", _SHOW_SITE_FOLDERS])):
+        running.fail(f"{python} does not say where its packages are", fix="see that it is a Python that runs")
+    return list(map(Path, listing.splitlines()))
 
 
 def _has_dependencies(wheel: Path) -> bool:

@@ -37,7 +37,7 @@ def read_lock(root: Path) -> dict[str, Pin]:
         return {}
     version, sources = tables.pop("version", None), tables.pop("source", {})
     refuse_newer(LOCK_NAME, version, FORMAT_VERSION)
-    if version != FORMAT_VERSION or tables or not isinstance(sources, dict):
+    if str(version) != str(FORMAT_VERSION) or tables or not isinstance(sources, dict):
         message = f"{LOCK_NAME} must hold `version = {FORMAT_VERSION}` and [source.NAME] tables, and no more"
         raise DrywarpError(message, hint=_MEND)
     return {name: _pin(document, name, table) for name, table in sources.items()}

@@ -41,12 +41,17 @@ def read_json(path: Path, kind: type[T], newest: int) -> T | None:
     if not (text := read_text(path)).strip():
         return None
     try:
-        refuse_newer(path, msgspec.json.decode(text, type=_Header).version, newest)
-        return msgspec.json.decode(text, type=kind)
+        refuse_newer(path, msgspec.json.decode(text, type=_Header, strict=False).version, newest)
+        return msgspec.json.decode(text, type=kind, strict=False)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     except msgspec.DecodeError as error:
-        raise ValueError(str(error)) from error
+
+        def line_at(byte: re.Match[str]) -> str:
+            lines_above = text.encode().count(b"\n", 0, int(byte[1]))
+            return f"(line {lines_above + 1})"
+
+        raise ValueError(re.sub(r"\(byte (\d+)\)", line_at, str(error))) from error
 
 
 # The standard library's JSON, since msgspec's refuses a file name that is not UTF-8.

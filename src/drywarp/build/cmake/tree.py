@@ -24,7 +24,6 @@ Cache = Mapping[str, Entry]
 
 class CompileCommand(msgspec.Struct, frozen=True):
     file: str
-    directory: str = ""
     command: str = ""
     arguments: tuple[str, ...] = ()
 
