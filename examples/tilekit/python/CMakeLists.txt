@@ -14,7 +14,7 @@ function(tilekit_add_module name library)
   install(TARGETS ${name} DESTINATION tilekit COMPONENT python)
 endfunction()
 
-tilekit_add_module(_cpu "tilekit::cpu;Python::NumPy" src/arrays.cpp src/cpu_module.cpp)
+tilekit_add_module(_cpu "tilekit::cpu;Python::NumPy" NOMINSIZE src/arrays.cpp src/cpu_module.cpp)
 
 # A module of its own, so that the CPU operators still load where the GPU's runtime is missing.
 if(TARGET tilekit::gpu)
@@ -23,4 +23,5 @@ endif()
 
 # As one file, nanobind's own library builds several times as fast. Its warnings are not ours to mend.
 set_target_properties(nanobind-static _cpu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(nanobind-static PRIVATE -w -Os)
+target_compile_options(nanobind-static PRIVATE -w -O1)
+target_compile_options(_cpu PRIVATE -O2)

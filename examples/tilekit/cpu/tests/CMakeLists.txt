@@ -11,6 +11,20 @@ target_compile_options(tilekit_cpu_tests PRIVATE -O0)  # compiling the tests tak
 target_compile_definitions(tilekit_cpu_tests PRIVATE TILEKIT_SIMDE=$<BOOL:${TILEKIT_SIMDE}>)
 set_source_files_properties(matmul_case.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
+set(operator_tests attention_test.cpp docs_test.cpp pooling_test.cpp rows_test.cpp tensor_test.cpp)
+target_sources(tilekit_cpu_tests PRIVATE ${operator_tests})
+set_source_files_properties(${operator_tests} PROPERTIES UNITY_GROUP operators)
+set_target_properties(tilekit_cpu_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
+# The manual as C++: its text becomes comments, and each example a block.
+set(manual ${PROJECT_SOURCE_DIR}/docs/cpu.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
+file(READ ${manual} examples)
+string(REPLACE "```cpp" "*/ { ++examples;" examples "${examples}")
+string(REPLACE "```" "} /*" examples "${examples}")
+file(CONFIGURE OUTPUT cpu_examples.inc CONTENT "/* @examples@ */\n" @ONLY)
+target_include_directories(tilekit_cpu_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 # Every test runs on every path. One that cannot run here is reported as skipped.
 get_target_property(isas tilekit_cpu TILEKIT_ISAS)
 foreach(isa IN LISTS isas)

@@ -3,12 +3,12 @@
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
+#include <string_view>
+
 namespace tilekit::python {
 namespace {
 
-// Both live as long as the process.
-PyArray_Descr* numpy_bfloat16;
-nb::handle torch_tensors;  // tilekit/_torch_tensors.py
+nb::handle torch_tensors;  // tilekit/_torch_tensors.py, which stays loaded
 
 constexpr int kBoolean = 4;  // follows the values of DType, here and in _torch_tensors.py
 
@@ -36,7 +36,8 @@ int type_of(const PyArray_Descr* type) {
     case NPY_BOOL:
       return kBoolean;
     default:
-      return type->type_num == numpy_bfloat16->type_num ? static_cast<int>(DType::bf16) : -1;
+      return std::string_view(type->typeobj->tp_name) == "ml_dtypes.bfloat16" ? static_cast<int>(DType::bf16)
+                                                                              : -1;
   }
 }
 
@@ -70,9 +71,19 @@ Description describe_torch(const char* op, const char* name, nb::handle tensor, 
   return {to_pointer(facts[0]), nb::cast<int>(facts[1]), to_dims(facts[2]), to_dims(facts[3]), true};
 }
 
+// ml_dtypes is slow to import, so that waits until a result needs it.
+int numpy_bfloat16() {
+  static int number = NPY_NOTYPE;
+  if (number == NPY_NOTYPE) {
+    const nb::object type = nb::module_::import_("ml_dtypes").attr("bfloat16");
+    number = nb::cast<int>(nb::module_::import_("numpy").attr("dtype")(type).attr("num"));
+  }
+  return number;
+}
+
 nb::object new_numpy_array(DType type, const Dims& shape, Dims strides) {
   constexpr int kNumbers[] = {NPY_FLOAT32, NPY_NOTYPE, NPY_INT8, NPY_INT32};
-  const int number = type == DType::bf16 ? numpy_bfloat16->type_num : kNumbers[static_cast<int>(type)];
+  const int number = type == DType::bf16 ? numpy_bfloat16() : kNumbers[static_cast<int>(type)];
   for (int axis = 0; axis < strides.size(); ++axis) strides[axis] *= size_of(type);
   PyObject* const array = PyArray_NewFromDescr(&PyArray_Type, PyArray_DescrFromType(number), shape.size(),
                                                shape.begin(), strides.begin(), nullptr, 0, nullptr);
@@ -84,8 +95,6 @@ nb::object new_numpy_array(DType type, const Dims& shape, Dims strides) {
 
 void import_array_libraries() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
-  const nb::object bfloat16 = nb::module_::import_("ml_dtypes").attr("bfloat16");
-  if (!PyArray_DescrConverter(bfloat16.ptr(), &numpy_bfloat16)) throw nb::python_error();
   torch_tensors = nb::module_::import_("tilekit._torch_tensors").release();
 }
 

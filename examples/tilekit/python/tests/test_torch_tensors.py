@@ -141,7 +141,7 @@ def test_no_gradient_is_lost_in_silence():
     with torch.autograd.forward_ad.dual_level(), pytest.raises(ValueError, match="tangent"):
         tilekit.softmax(torch.autograd.forward_ad.make_dual(x.detach(), x.detach()))
     with pytest.raises(ValueError, match="traced"):
-        torch.jit.trace(lambda traced: tilekit.softmax(traced), x.detach())
+        torch.jit.trace(lambda traced: tilekit.softmax(traced, 0), x.detach())
 
     factor = torch.randn(2, 2)
     loss = (x * factor).sum()

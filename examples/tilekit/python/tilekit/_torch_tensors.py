@@ -27,7 +27,8 @@ def describe(
         torch.autograd.graph.increment_version(
             tensor
         )  # a backward pass that needs the old values will say so
-    return tensor.data_ptr(), _codes().get(tensor.dtype, -1), tensor.shape, tensor.stride()
+    address = tensor.data_ptr if written else getattr(tensor, "const_data_ptr", tensor.data_ptr)
+    return address(), _codes().get(tensor.dtype, -1), tensor.shape, tensor.stride()
 
 
 def empty(like: Any, code: int, shape: list[int], strides: list[int]) -> Any:
@@ -38,7 +39,8 @@ def lost_gradient(torch: Any, tensor: Any) -> str | None:
     """Why PyTorch would go on with a wrong gradient or a wrong trace, if it would."""
     if tensor.requires_grad and torch.is_grad_enabled():
         return "requires grad, which tilekit does not compute; use torch.no_grad() or .detach()"
-    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+    forward_ad = torch.autograd.forward_ad
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
         return "has a tangent, which tilekit does not compute"
     if torch.jit.is_tracing():
         return "is being traced, and the trace would hold tilekit's result as a constant"

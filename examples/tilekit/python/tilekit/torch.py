@@ -41,12 +41,14 @@ class Linear(nn.Linear):
 
     def forward(self, input: Tensor) -> Tensor:  # noqa: A002 (PyTorch's name)
         weight, bias = self.weight, self.bias
-        if not torch.jit.is_scripting() and _can_run(input, weight, bias):
-            packed = self.packed.of(weight)
-            if torch.is_grad_enabled():
-                return _Product.apply(input, weight, bias, packed)
-            return matmul(input, packed, bias=bias)
-        return nn.functional.linear(input, weight, bias)
+        if torch.jit.is_scripting():  # alone in its condition, it keeps TorchScript from reading on
+            return nn.functional.linear(input, weight, bias)
+        if not _can_run(input, weight, bias):
+            return nn.functional.linear(input, weight, bias)
+        packed = self.packed.of(weight)
+        if torch.is_grad_enabled():
+            return _Product.apply(input, weight, bias, packed)
+        return matmul(input, packed, bias=bias)
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, packed_dtype={self.packed.dtype}"

@@ -84,6 +84,7 @@ class Panel {
     Floats shrink[kPanelVectors];
     for (size_t v = 0; v < kPanelVectors; ++v) {
       Floats largest = broadcast(kHidden);
+#pragma GCC unroll 4
       for (size_t key = 0; key < count; ++key) largest = max(load(scores + place(key, v)), largest);
       shrink[v] = softmax_[v].raise_to(largest);
       softmax_[v].weigh(scores + place(0, v), count, kPanelWidth);

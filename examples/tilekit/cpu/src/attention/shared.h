@@ -13,6 +13,17 @@ namespace tilekit::TILEKIT_ISA {
 
 inline constexpr float kHidden = -__builtin_inff();  // the score of a key that a query must not see
 
+// e^x for x up to 0, in half the instructions of exp(): 2^n * 2^f, with a minimax polynomial for |f| <= 1/2.
+// At the lower bound the exponent bits of 2^n are all 0, and so the result is exactly 0.
+inline Floats exp_up_to_zero(Floats x) {
+  const Floats log2_e = broadcast(1.44269504f), biased_rounder = broadcast(kRounder + 127);
+  x = max(broadcast(-88.f), x);
+  const Floats biased_n = multiply_add(x, log2_e, biased_rounder);
+  const Floats f = multiply_add(x, log2_e, biased_rounder - biased_n);
+  return polynomial(f, 1.f, 0.693147004f, 0.240222424f, 0.0555073358f, 0.00967151299f, 0.00132647273f) *
+         Floats(Words(biased_n) << 23);
+}
+
 // A softmax that meets its scores block by block. Weights are relative to the largest score so far, so
 // whatever was summed before shrinks when a larger one turns up.
 struct OnlineSoftmax {
@@ -22,7 +33,7 @@ struct OnlineSoftmax {
   // Returns the factor by which earlier sums shrink.
   Floats raise_to(Floats block_largest) {
     const Floats before = std::exchange(largest, max(block_largest, largest));
-    const Floats shrink = exp(before - largest);
+    const Floats shrink = exp_up_to_zero(before - largest);
     total *= shrink;
     return shrink;
   }
@@ -32,7 +43,7 @@ struct OnlineSoftmax {
     const Floats shift = largest;
     Floats sum = {};
     for (size_t i = 0; i < vectors; ++i) {
-      const Floats weights = exp(load(scores + i * step) - shift);
+      const Floats weights = exp_up_to_zero(load(scores + i * step) - shift);
       store(scores + i * step, weights);
       sum += weights;
     }
