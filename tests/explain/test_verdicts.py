@@ -14,7 +14,8 @@ PROGRESS = "".join(f"[{n}/500] Building CXX object error_{n}.o\n" for n in range
 CHATTER = "".join(f"tile {n} is ready\n" for n in range(500))
 
 RETRY = "WARNING: Retrying (Retry(total=4)) after connection broken by '[Errno -2] Name or service not known'"
-TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\n    {}\n>>OSError: [Errno 5] Input/output error\n'
+IO_ERROR = "OSError: [Errno 5] Input/output error\n"
+TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\n    {}\n>>' + IO_ERROR
 GTEST = (
     "[ RUN      ] A.B\nKeyError: 1\n[       OK ] A.B\n[ RUN      ] A.C\n>>a.cc:4: Failure\n[  FAILED  ] A.C\n"
 )

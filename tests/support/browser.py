@@ -63,7 +63,8 @@ class Browser:
     def _receive(self):
         while b"\0" not in self._unread:
             assert select.select([self._replies], [], [], _PATIENCE)[0], "Chromium does not answer"
-            assert (data := os.read(self._replies, 1 << 20)), "Chromium has ended"
+            data = os.read(self._replies, 1 << 20)
+            assert data, "Chromium has ended"
             self._unread += data
         text, _, self._unread = self._unread.partition(b"\0")
         self._events.append(message := json.loads(text))
