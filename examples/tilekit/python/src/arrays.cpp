@@ -111,7 +111,7 @@ Tensor Call::view(const char* name, nb::handle array, Use use) {
   const DType type = code == kBoolean ? DType::i8 : static_cast<DType>(code);
   const bool floating = type == DType::f32 || type == DType::bf16;
   if (use == Use::mask ? !floating && code != kBoolean : code < 0 || code == kBoolean) {
-    const char* const wanted = use == Use::mask ? "bool, float32 or bfloat16" : "float32, bfloat16 or int8";
+    const char* const wanted = use == Use::mask ? "bool, float32 or bfloat16" : "float32 or bfloat16";
     const nb::str problem = nb::str("is {0.dtype}; convert it to {1}").format(array, wanted);
     reject(PyExc_TypeError, op_, name, problem.c_str());
   }

@@ -1,6 +1,8 @@
 """What the binding does with unusual arrays and bad arguments."""
 
+import subprocess
 import sys
+import textwrap
 import threading
 import time
 import tracemalloc
@@ -78,6 +80,7 @@ BAD_CALLS = {
     "must be whole numbers": lambda: tilekit.layer_norm(X, X[0]),
     "epsilon": lambda: tilekit.rms_norm(X, eps=-1),
     "mean has shape": lambda: tilekit.batch_norm(X, X, X[0]),
+    "training must be False": lambda: tilekit.batch_norm(X, X[0], X[0], training=True),
     "does not fit": lambda: tilekit.max_pool2d(X, 5),
     "not -1": lambda: tilekit.avg_pool2d(X, 2, -1),
     "one number or two": lambda: tilekit.max_pool2d(X, (1, 1, 1)),
@@ -112,6 +115,16 @@ def test_an_out_may_overlap_the_input(operator, random):
         memory = random(5, 4)
         expected = operator(memory[:4], None)
         assert_close(operator(memory[:4], view(memory)), expected)
+
+
+def test_slow_imports_wait_until_they_are_needed():
+    program = """
+        import sys, numpy, tilekit
+        x = tilekit.softmax(numpy.ones(2, "float32"))
+        assert not {"ml_dtypes", "torch"} & set(sys.modules)
+        assert repr(tilekit.convert(x, "bfloat16")) == "array([0.5, 0.5], dtype=bfloat16)"
+    """
+    subprocess.run([sys.executable, "-c", textwrap.dedent(program)], check=True)
 
 
 def test_a_result_that_memory_cannot_hold_is_an_error():

@@ -108,11 +108,10 @@ def test_packed_weights_are_never_stale(x, change):
     first, tied = nn.Linear(16, 16), nn.Linear(16, 16)
     tied.weight = first.weight
     plain, swapped = twins(nn.Sequential(first, tied))
+    swapped(x)
     for _ in range(2):
-        before = swapped(x)
         change(plain[0])
         change(swapped[0])
-        assert not torch.equal(swapped(x), before) or torch.allclose(plain(x), before, atol=1e-5)
         assert_close(swapped(x), plain(x))
 
 
@@ -131,6 +130,16 @@ def test_copies_are_swapped_and_independent(x, packings):
     for duplicate in copies * 2:
         assert torch.equal(duplicate(x), expected)
     assert len(packings) == 4
+
+
+@torch.no_grad()
+def test_a_mapped_checkpoint_is_packed_once(x, packings, tmp_path):
+    plain, swapped = nn.Linear(16, 8), Linear(16, 8)
+    torch.save(plain.state_dict(), tmp_path / "weights.pt")
+    swapped.load_state_dict(torch.load(tmp_path / "weights.pt", mmap=True), assign=True)
+    for _ in range(2):
+        assert_close(swapped(x), plain(x))
+    assert len(packings) == 1
 
 
 def test_gradients_are_pytorchs_or_an_error(x):

@@ -5,6 +5,9 @@ behind your back: a type that an operator does not take raises TypeError. `tilek
 layers, and `tilekit.gpu` has the operators for device memory.
 """
 
+from importlib import import_module
+from types import ModuleType
+
 from tilekit._cpu import (
     PackedWeights,
     get_isa,
@@ -50,3 +53,10 @@ __all__ = [
     "softmax",
     "supported_isas",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These two load on first use, since each needs something that may not be installed."""
+    if name in ("gpu", "torch"):
+        return import_module(f"tilekit.{name}")
+    raise AttributeError(f"module 'tilekit' has no attribute {name!r}")

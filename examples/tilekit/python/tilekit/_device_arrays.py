@@ -126,8 +126,8 @@ class Argument:
         if out is None:
             out = DeviceArray(shape, dtype)
             library = sys.modules.get(type(self.array).__module__.partition(".")[0])
-            if hasattr(library, "from_dlpack"):
-                out = library.from_dlpack(out)
+            if from_dlpack := getattr(library, "from_dlpack", None):
+                out = from_dlpack(out)
         elif hasattr(out, "requires_grad"):
             sys.modules["torch"].autograd.graph.increment_version(out)
         return Argument(op, "out", out, dtype).shaped(shape)

@@ -62,11 +62,18 @@ def batch_norm(
     running_var: Array,
     weight: Array | None = None,
     bias: Array | None = None,
-    *,
+    training: bool = False,
+    momentum: float = 0.1,
     eps: float = 1e-5,
+    *,
     out: ArrayT | None = None,
 ) -> ArrayT:
-    """(x - running_mean) / sqrt(running_var + eps) * weight + bias, for each channel of x's second axis."""
+    """(x - running_mean) / sqrt(running_var + eps) * weight + bias, for each channel of x's second axis.
+
+    The statistics are never updated, so `momentum` has no effect.
+    """
+    if training:
+        raise ValueError("batch_norm: training must be False, since tilekit is for inference")
     return _cpu.batch_norm(x, running_mean, running_var, weight, bias, eps, out)
 
 
@@ -146,6 +153,5 @@ def _sizes(name: str, value: Any) -> tuple[int, ...]:
     try:
         return tuple(map(operator.index, value if hasattr(value, "__len__") else [value]))
     except TypeError:
-        raise TypeError(
-            f"{name} must be whole numbers, not a {type(value).__name__}: {value!r:.40}"
-        ) from None
+        given = "an array" if hasattr(value, "shape") else repr(value)
+        raise TypeError(f"{name} must be whole numbers, not {given}") from None

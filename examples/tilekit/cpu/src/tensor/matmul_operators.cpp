@@ -90,8 +90,8 @@ class Multiplication {
  private:
   void read_operands(bool a_is_vector, bool b_is_vector) {
     Storage a;
-    if (a_.rank() > 2 &&
-        (!b_ || b_->rank() == 2)) {  // with one b for all, the rows of a make one tall matrix
+    // With one b for all, the rows of a make one tall matrix.
+    if (a_.rank() > 2 && (!b_ || b_->rank() == 2)) {
       a_ = with_rows(a_, -1);
       a = {false, *row_stride(a_, -1)};
       first_.m = a_.shape().before(-1).product();
@@ -164,7 +164,7 @@ class Multiplication {
   Dims batch_;
   Tensor a_;
   std::optional<Tensor> b_, bias_, a_scales_, b_scales_;
-  MatmulProblem first_;
+  MatmulProblem first_;  // the others differ from it only in their pointers
 };
 
 void run_together(std::span<const Multiplication> multiplications) {
