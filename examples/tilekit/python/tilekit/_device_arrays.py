@@ -13,7 +13,8 @@ try:
     from tilekit import _gpu as _gpu
 except ImportError as error:
     raise ImportError(
-        "tilekit.gpu needs a build with -C cmake.define.TILEKIT_GPU=cuda or hip, and that runtime's library"
+        "tilekit.gpu needs a build with `pip install --config-settings cmake.define.TILEKIT_GPU=cuda` or hip, "
+        "and that runtime's library"
     ) from error
 
 # DLPack's numbers: the kind of device with its index, and the kind of element with its bits.

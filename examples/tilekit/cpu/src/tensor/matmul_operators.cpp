@@ -12,9 +12,9 @@ struct Storage {
 };
 
 std::optional<Storage> storage_of(const Tensor& matrices) {
+  if (matrices.size() == 0) return Storage{false, 0};
   for (const auto& [major, minor] : {std::pair(-2, -1), std::pair(-1, -2)}) {
     const std::ptrdiff_t count = matrices.shape()[major], size = matrices.shape()[minor];
-    if (count == 0 || size == 0) return Storage{false, 0};
     const std::ptrdiff_t stride = count == 1 ? size : matrices.strides()[major];
     if ((size == 1 || matrices.strides()[minor] == 1) && stride >= size)
       return Storage{major == -1, size_t(stride)};
