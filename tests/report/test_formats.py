@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 from msgspec.structs import replace
 
+from drywarp.build.launch import seen_from_here
 from drywarp.report.json import outcome_json
 from drywarp.report.junit import junit
 from drywarp.report.sarif import sarif
@@ -127,3 +128,12 @@ def test_one_fault_in_many_kernels_is_one_entry():
     assert "at 40 places in 40 kernels" in short
     assert "k39" in long
     assert "k39" not in short
+
+
+def test_a_fix_names_a_file_as_its_sites_do_when_a_step_ran_elsewhere():
+    found = Outcome(findings=(replace(HAZARD, fix="put it before +24 (src/gemm é.hip:4)"),))
+    (moved,) = seen_from_here(found, "lib/{}".format, str).findings
+    assert (moved.sites[1].file, moved.fix) == (
+        "lib/src/gemm é.hip",
+        "put it before +24 (lib/src/gemm é.hip:4)",
+    )

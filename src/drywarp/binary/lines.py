@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from drywarp.system.folders import from_here
+
 
 class SourceLine(NamedTuple):
     file: str
@@ -56,8 +58,4 @@ def _files(header: Any, compilation_folder: bytes) -> dict[int, str]:
         Path(*map(os.fsdecode, (compilation_folder, folders[entry.dir_index], entry.name)))
         for entry in header.file_entry
     )
-    here = Path.cwd()
-    return {
-        number: str(path.relative_to(here) if path.is_relative_to(here) else path)
-        for number, path in enumerate(paths, first)
-    }
+    return {number: str(from_here(path)) for number, path in enumerate(paths, first)}

@@ -110,7 +110,10 @@ def seen_from_here(outcome: Outcome, moved: Callable[[str], str], reworded: Call
 
     def moved_finding(finding: Finding) -> Finding:
         sites = tuple(replace(site, file=site.file and moved(site.file)) for site in finding.sites)
-        return replace(finding, artifact=finding.artifact and moved(finding.artifact), sites=sites)
+        fix = finding.fix
+        for file in {site.file for site in finding.sites if site.file}:
+            fix = fix.replace(f"({file}:", f"({moved(file)}:")
+        return replace(finding, artifact=finding.artifact and moved(finding.artifact), sites=sites, fix=fix)
 
     runs = tuple(replace(each, artifact=moved(each.artifact)) for each in outcome.coverage.runs)
     return Outcome(

@@ -11,6 +11,7 @@ from drywarp.report.json import encode
 from drywarp.report.terminal import finding_lines
 from drywarp.results.findings import Finding, Site
 from drywarp.results.outcome import Outcome
+from drywarp.system.folders import from_here
 from drywarp.system.text import printable
 from drywarp.toolchain.demangle import demangle
 
@@ -87,9 +88,7 @@ def _location(finding: Finding, site: Site) -> Json:
 
 def _uri(file: str) -> str:
     """Relative where it can be, since services match files by their place in the repository."""
-    path = Path(file)
-    if path.is_relative_to(Path.cwd()):
-        path = path.relative_to(Path.cwd())
+    path = from_here(Path(file))
     return path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
 
 

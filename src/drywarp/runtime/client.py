@@ -12,6 +12,7 @@ from typing import Final, NamedTuple
 
 from drywarp.binary.region import Region
 from drywarp.runtime.errors import CallError, Code, require
+from drywarp.system.folders import from_here
 
 WINDOW_SIZE: Final = 4 << 20
 PAGE: Final = mmap.PAGESIZE
@@ -208,4 +209,4 @@ class Client:
 
 
 def artifact_name(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return str(from_here(path))

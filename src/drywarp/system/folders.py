@@ -54,3 +54,9 @@ def exclusive(
                     on_wait = None
                 time.sleep(0.1)
         yield
+
+
+def from_here(path: Path) -> Path:
+    """As reports show a path: relative to the working folder if it lies below that."""
+    here = Path.cwd()
+    return path.relative_to(here) if path.is_relative_to(here) else path

@@ -21,6 +21,7 @@ from drywarp.emulator.programs import open_program
 from drywarp.results.findings import Detail, Finding
 from drywarp.results.outcome import Outcome
 from drywarp.system.errors import DrywarpError
+from drywarp.system.folders import from_here
 from drywarp.toolchain.archs import Arch
 
 _SCRATCH: Final = ("global_scratch", "profile_scratch")  # pointers that Triton adds after the kernel's own
@@ -73,7 +74,7 @@ class LoadedKernel:
 def _file_of(compiled: Any) -> str:
     source = compiled.src
     path = Path(source.fn.fn.__code__.co_filename if hasattr(source, "fn") else source.path)
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return str(from_here(path))
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from drywarp.emulator.ptx.syntax.tree import Function, PtxError, Statement, Vari
 from drywarp.isa.instruction import UnknownInstructionError
 from drywarp.results.findings import Site
 from drywarp.results.outcome import digest_of
+from drywarp.system.folders import from_here
 
 
 class KernelCode:
@@ -45,7 +47,7 @@ class KernelCode:
             offset=statement.number,
             instruction=" ".join(statement.text.split()) or statement.opcode,
             function=None if function.is_kernel else function.name,
-            file=statement.source and statement.source.file,
+            file=statement.source and str(from_here(Path(statement.source.file))),
             line=statement.source and statement.source.line,
         )
 
