@@ -44,7 +44,7 @@ TEST(ParallelFor, UsesEveryThreadAlsoAfterTheyHaveSlept) {
   for (const int count : {2, 4, 3}) {
     const Threads threads(count);
     meet(count);
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
     meet(count);
   }
 }

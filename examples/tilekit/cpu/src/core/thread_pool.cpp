@@ -18,18 +18,22 @@ namespace {
 
 thread_local bool inside_loop = false;
 
-// Waking a thread takes tens of microseconds, so one that expects work soon spins for about that long.
+// Waking a thread takes tens of microseconds, so one that expects work soon spins. After a short while it
+// offers its CPU to others between attempts, and after a millisecond it gives up.
 bool spin_until(const auto& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
-  do {
+  using namespace std::chrono_literals;
+  const auto start = std::chrono::steady_clock::now();
+  while (true) {
     for (int attempt = 0; attempt < 32; ++attempt) {
       if (condition()) return true;
 #ifdef __x86_64__
       __builtin_ia32_pause();
 #endif
     }
-  } while (std::chrono::steady_clock::now() < deadline);
-  return false;
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > 1ms) return false;
+    if (waited > 30us) std::this_thread::yield();
+  }
 }
 
 // One parallel_for. It lives on its caller's stack.

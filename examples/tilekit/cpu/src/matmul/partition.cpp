@@ -29,9 +29,14 @@ Partition::Partition(const Gemm& gemm, const GemmKernel& kernel, size_t threads)
       across_ = across;
     }
   }
-  // Cutting where the kernel would anyway costs nothing, and lets a free thread take over from a slow one.
+  // Several blocks for each thread let a free one take over from a slow one, and cost little while they
+  // stay wide.
   if (m_ > kFewRows && threads > 1) {
-    across_ = std::min(panels, across_ * divide_up(divide_up(n_, across_), kernel.cached_columns(gemm.b.k)));
+    constexpr size_t kWideEnough = 128;
+    const size_t columns = divide_up(n_, across_);
+    const size_t cuts = std::max(divide_up(columns, kernel.cached_columns(gemm.b.k)),
+                                 std::min<size_t>(4, columns / kWideEnough));
+    across_ = std::min(panels, across_ * cuts);
   }
 }
 
