@@ -66,6 +66,8 @@ def check(root: Path, target: str) -> tuple[str, set[str]]:
         text=True,
         check=False,
     )
+    if not done.stdout:
+        sys.exit(done.stderr)
     report = json.loads(done.stdout)
     return report["status"], {each["kind"] for each in report["findings"] if each["severity"] == "error"}
 

@@ -1,5 +1,4 @@
-// How a grid walks a flat array of any length: four floats to a load where it can, and singly where it
-// cannot.
+// How a grid walks a flat array of any length: four floats to a load where it can, and else one.
 #pragma once
 
 #include "device.cuh"

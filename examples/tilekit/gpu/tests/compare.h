@@ -10,7 +10,7 @@
 
 namespace tilekit::gpu {
 
-constexpr float kInf = std::numeric_limits<float>::infinity();
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 // Taller than any one launch.
@@ -44,8 +44,7 @@ testing::AssertionResult matches(Operand<T>& result, Function expect) {
   return testing::AssertionSuccess();
 }
 
-// Draws for RapidCheck's properties. It would keep the first ones small, and here each costs an emulated
-// launch.
+// Draws for RapidCheck's properties. It would keep the first ones small, and here there are only a few.
 inline int any_up_to(int most) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, most + 1)); }
 inline Layout any_layout() { return {any_up_to(2), any_up_to(8)}; }
 

@@ -32,7 +32,8 @@ class Activate : public testing::TestWithParam<Definition> {
     const std::vector<float> inputs(x[0], x[0] + x.in().columns);
     activate(GetParam().activation, x.data(), out.data(), inputs.size(), test_stream());
     return matches(out, [&](int, int j) {
-      const double value = inputs[j] == -kInf ? GetParam().at_minus_infinity : GetParam().function(inputs[j]);
+      const double value =
+          inputs[j] == -kInfinity ? GetParam().at_minus_infinity : GetParam().function(inputs[j]);
       return Expected{value, 1e-6 * std::max<double>(std::abs(value), std::min(1.f, std::abs(inputs[j])))};
     });
   }
@@ -51,8 +52,8 @@ TEST_P(Activate, AnyLengthAndAlignment) {
 }
 
 TEST_P(Activate, ExtremesInPlace) {
-  auto x =
-      row_of({0, -0.f, 1e-30f, -1e-6f, 0.2499f, 0.25f, 20, -20, 100, -100, 3e38f, -3e38f, kInf, -kInf, kNan});
+  auto x = row_of({0, -0.f, 1e-30f, -1e-6f, 0.2499f, 0.25f, 20, -20, 100, -100, 3e38f, -3e38f, kInfinity,
+                   -kInfinity, kNan});
   EXPECT_TRUE(agrees(x, x));
 }
 

@@ -17,7 +17,7 @@ struct Layout {
   int gap = 0;
 };
 
-// The tests use a stream of their own. So a launch that went to the default stream would race with the
+// The tests use a stream of their own. So a launch on the default one would race with the
 // copies.
 inline Stream test_stream() {
   static const OwnedStream* const stream = new OwnedStream;  // it must not be destroyed after the runtime
@@ -25,8 +25,7 @@ inline Stream test_stream() {
 }
 
 // The buffer ends with the last item, so a kernel that reads past it is out of bounds. All else is poison,
-// which is NaN in floats: one that reads it gives a wrong result, and one that writes over it fails
-// `download`.
+// which is NaN in floats: reading it spoils the result, and writing over it fails `download`.
 template <class T>
 class Operand {
  public:

@@ -33,9 +33,9 @@ TEST(Reduce, MoreItemsThanTheGridHasThreads) {
 
 TEST(Reduce, Extremes) {
   EXPECT_EQ(reduced(sum, row_of({})), 0);
-  EXPECT_EQ(reduced(max, row_of({})), -kInf);
-  EXPECT_EQ(reduced(max, row_of({1, kInf, -kInf})), kInf);
-  EXPECT_TRUE(std::isnan(reduced(sum, row_of({1, kInf, -kInf}))));
+  EXPECT_EQ(reduced(max, row_of({})), -kInfinity);
+  EXPECT_EQ(reduced(max, row_of({1, kInfinity, -kInfinity})), kInfinity);
+  EXPECT_TRUE(std::isnan(reduced(sum, row_of({1, kInfinity, -kInfinity}))));
   for (const int place : {0, 1, 130, 2050}) {
     EXPECT_TRUE(std::isnan(reduced(max, {1, 2051, {}, [=](int, int j) { return j == place ? kNan : 1; }})));
   }
@@ -119,8 +119,14 @@ TEST_P(OnRows, ALargeMeanInPlace) {
 }
 
 TEST_P(OnRows, Extremes) {
-  const float rows[][3] = {{0, 0, 0},     {7, 7, 7},    {1, kNan, 2},          {1, 2, kInf},
-                           {-kInf, 1, 2}, {kInf, 1, 2}, {-kInf, -kInf, -kInf}, {-1e18f, 0, 1e18f}};
+  const float rows[][3] = {{0, 0, 0},
+                           {7, 7, 7},
+                           {1, kNan, 2},
+                           {1, 2, kInfinity},
+                           {-kInfinity, 1, 2},
+                           {kInfinity, 1, 2},
+                           {-kInfinity, -kInfinity, -kInfinity},
+                           {-1e18f, 0, 1e18f}};
   Operand<float> out(std::size(rows), 3);
   EXPECT_TRUE(agrees({std::size(rows), 3, {}, [&](int i, int j) { return rows[i][j]; }}, out));
 }

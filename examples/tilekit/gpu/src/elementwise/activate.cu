@@ -22,6 +22,11 @@ __device__ inline float normal_cdf(float x) {
   return x < 0 ? tail : 1 - tail;
 }
 
+// The usual (1 + tanh u) / 2, which is the logistic function of 2u. The first factor is 2 sqrt(2 / pi).
+__device__ inline float rough_normal_cdf(float x) {
+  return logistic(1.59576912f * x * (1 + 0.044715f * x * x));
+}
+
 // x times a gate that closes as x falls. At -infinity the plain product would be NaN, and the limit is 0.
 __device__ inline float gated(float x, float gate) { return gate == 0 ? 0 : x * gate; }
 
@@ -32,9 +37,7 @@ __device__ float apply(float x) {
   if constexpr (kActivation == Activation::tanh) return hyperbolic_tangent(x);
   if constexpr (kActivation == Activation::silu) return gated(x, logistic(x));
   if constexpr (kActivation == Activation::gelu) return gated(x, normal_cdf(x));
-  // (1 + tanh u) / 2 is the logistic function of 2u, and the first factor is 2 sqrt(2 / pi).
-  if constexpr (kActivation == Activation::gelu_tanh)
-    return gated(x, logistic(1.59576912f * x * (1 + 0.044715f * x * x)));
+  if constexpr (kActivation == Activation::gelu_tanh) return gated(x, rough_normal_cdf(x));
 }
 
 template <Activation kActivation>

@@ -4,9 +4,9 @@
 
 namespace tilekit::gpu {
 
-constexpr int kTile = 32, kRowsAtOnce = 8;
+constexpr int kTile = 32, kRowsAtOnce = 8, kThreads = kTile * kRowsAtOnce;
 
-__global__ void __launch_bounds__(kTile* kRowsAtOnce)
+__global__ void __launch_bounds__(kThreads)
     transpose_kernel(const float* __restrict__ x, float* __restrict__ out, int rows, int columns,
                      int x_stride, int out_stride) {
   __shared__ float tile[kTile][kTile + 1];  // the extra column spreads each column over all the banks

@@ -3,13 +3,12 @@
 
 namespace tilekit::gpu {
 
-constexpr int kTile = 16;
+constexpr int kTile = 16, kThreads = kTile * kTile;
 
 template <class T>
-__global__ void __launch_bounds__(kTile* kTile)
+__global__ void __launch_bounds__(kThreads)
     gemm_tiled(const T* __restrict__ a, const T* __restrict__ b, Sum<T>* __restrict__ c, Shape shape) {
-  // Neighbouring threads read down a column of b's tile. The extra column puts those items in different
-  // banks.
+  // Neighbouring threads read down a column of b's tile. The extra column spreads it over the banks.
   __shared__ Sum<T> a_tile[kTile][kTile], b_tile[kTile][kTile + 1];
   const int x = threadIdx.x, y = threadIdx.y;
   const int top = blockIdx.y * kTile, left = blockIdx.x * kTile;

@@ -4,10 +4,10 @@
 
 namespace tilekit::gpu {
 
-constexpr int kTile = 16;
+constexpr int kTile = 16, kThreads = kTile * kTile;
 
 template <class T>
-__global__ void __launch_bounds__(kTile* kTile)
+__global__ void __launch_bounds__(kThreads)
     gemm_double_buffered(const T* __restrict__ a, const T* __restrict__ b, Sum<T>* __restrict__ c,
                          Shape shape) {
   __shared__ Sum<T> a_tiles[2][kTile][kTile], b_tiles[2][kTile][kTile + 1];

@@ -61,8 +61,9 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
 #pragma unroll
-        for (int j = 0; j < 8; ++j)
+        for (int j = 0; j < 8; ++j) {
           multiply_add(rows[i / 4].word[i % 4], columns[j / 4].word[j % 4], sums[i][j]);
+        }
       }
     }
   }

@@ -1,6 +1,5 @@
 // Step 7: two pipelines. Tiles go from global to shared memory asynchronously, three stages ahead. Fragments
-// go from there to registers one slice ahead. So the matrix cores have work while both kinds of load are in
-// flight.
+// go from there to registers one slice ahead. So the matrix cores have work while both loads are in flight.
 #ifdef __HIP__
 #include "gemm/hip/async_copy.cuh"
 #else

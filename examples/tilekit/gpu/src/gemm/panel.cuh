@@ -23,8 +23,7 @@ class Panel {
 
   __device__ int k() const { return k_; }
 
-  // Rows past the edge repeat the last one. They feed only sums that are never stored, so no load needs a
-  // guard.
+  // Rows past the edge repeat the last one. Their sums are never stored, so no load needs a guard.
   __device__ const T* row(int index) const { return row_of(first_, min(index, last_row_), stride_); }
 
   // How many columns can be loaded as whole chunks.

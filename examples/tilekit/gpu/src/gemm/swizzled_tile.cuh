@@ -7,8 +7,7 @@ namespace tilekit::gpu {
 
 // kTile rows of 64 bytes. Shared memory serves 128 bytes at a time, and matrix cores want the same chunk of
 // eight rows. In plain rows those would share two groups of banks, and take four turns. So each pair of rows
-// keeps its chunks in an order of its own. Unlike padding this leaves no gaps, which loads to LDS cannot
-// skip.
+// keeps its chunks in an order of its own. Padding would do too, but a load to LDS cannot skip gaps.
 struct SwizzledTile {
   static constexpr int kChunks = 4;
   Chunk rows[kTile][kChunks];

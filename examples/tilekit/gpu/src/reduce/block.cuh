@@ -1,4 +1,4 @@
-// A reduction over the threads of a block: by shuffles within each warp, and through shared memory across
+// A reduction over a block: by shuffles within each warp, and through shared memory across
 // them.
 #pragma once
 

@@ -39,8 +39,9 @@ void on_rows(Matrix<const float> x, const float* scale, const float* shift, Matr
 }
 
 void check_epsilon(float epsilon) {
-  if (!std::isfinite(epsilon) || epsilon < 0)
+  if (!std::isfinite(epsilon) || epsilon < 0) {
     throw std::invalid_argument("epsilon is negative or not finite");
+  }
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
-// Reductions, and the operators that are built on one. None uses atomics, so each gives the same bits every
-// time.
+// Reductions, and the operators that are built on one. None uses atomics, so every result is repeatable.
 #pragma once
 
 #include "tilekit/gpu/types.h"

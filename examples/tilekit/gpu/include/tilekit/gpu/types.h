@@ -13,7 +13,7 @@ struct Half {
   uint16_t bits;
 };
 
-// The largest number of columns, and the largest stride, of a matrix. It keeps the kernels' indices in 32
+// The limit on a matrix's columns and on its stride. It keeps the kernels' indices in 32
 // bits.
 inline constexpr int64_t kMaxColumns = 1'000'000'000;
 

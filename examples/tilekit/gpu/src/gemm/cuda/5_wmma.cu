@@ -18,8 +18,7 @@ constexpr int kChunks = 4;              // a tile's extent along k
 template <class T>
 using Item = std::conditional_t<std::is_same_v<T, Half>, __half, T>;
 
-// A tile, cut along k into slices as wide as a fragment. So each fragment is contiguous, and aligned as WMMA
-// demands.
+// A tile, cut along k into slices as wide as a fragment. So each fragment is contiguous and aligned.
 template <class T>
 struct alignas(32) SlicedTile {
   static constexpr int kWidth = kSide / kChunkItems<T>, kSlices = kChunks / kWidth;
@@ -38,8 +37,7 @@ struct alignas(32) SlicedTile {
 template <class S>
 using Accumulator = wmma::fragment<wmma::accumulator, kSide, kSide, kSide, S>;
 
-// WMMA hides which thread holds which sum, and stores only whole fragments. So each goes through shared
-// memory.
+// WMMA hides which thread holds which sum, and stores only whole fragments. So each is staged.
 template <class S>
 __device__ void store_fragment(S* c, const Shape& shape, int top, int left, const Accumulator<S>& sums) {
   __shared__ __align__(32) S staging[kThreads / kWarpSize][kSide * kSide];

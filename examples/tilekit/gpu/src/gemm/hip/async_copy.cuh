@@ -40,8 +40,7 @@ __device__ __forceinline__ void copy_async(Stage& stage, const Panel<T>& a, cons
   copy_async(stage.b, b, start);
 }
 
-// Waits for this wave's copies, but for those of the newest kStages. Loads end in order, so a count is
-// enough.
+// Waits for this wave's copies, but for those of the newest kStages. Loads end in order, so it counts them.
 template <int kStages>
 __device__ void wait_for_copies() {
   asm volatile("s_waitcnt vmcnt(%0)" : : "n"(kStages * 2 * kLoadsPerTile) : "memory");

@@ -12,8 +12,7 @@ template <class Item, int kCount>
 using Vector = Item __attribute__((ext_vector_type(kCount)));
 
 // Adds the product of 32 rows of a and 32 of b, over 32 bytes of k. A lane gives one chunk of one row of
-// each. gfx942 takes half of that at a time. It then meets k in another order, but in the same one for a and
-// b.
+// each. gfx942 takes half of that at a time. That reorders k, but alike for a and b.
 __device__ inline void mfma(const Chunk& a, const Chunk& b, Vector<float, 16>& sums) {
   const auto x = bits_as<Vector<_Float16, 8>>(a), y = bits_as<Vector<_Float16, 8>>(b);
 #ifdef __gfx950__
