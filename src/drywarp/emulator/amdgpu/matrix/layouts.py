@@ -33,9 +33,8 @@ class Factor(NamedTuple):
 
 
 def factors(product: Product) -> tuple[Factor, Factor]:
-    return Factor(product.width, product.stored_depth, product.a), Factor(
-        product.width, product.depth, product.b
-    )
+    width = product.width
+    return Factor(width, product.stored_depth, product.a), Factor(width, product.depth, product.b)
 
 
 class Element(NamedTuple):

@@ -20,6 +20,7 @@ from drywarp.emulator.symbolic.types import F32, F64, I32, U32, U64, IntType
 from drywarp.emulator.symbolic.values import Int, select
 
 _TILE_ITEMS: Final = 4
+_STEPS_AT_ONCE: Final = 4  # of k; more would only take longer to compile
 _XF32_MASK: Final = -1 << 13
 _KEEP_F32_DENORMALS: Final = 4  # the bit of MODE, for inputs
 _FP16_OVFL: Final = 23  # the bit of MODE that clamps results
@@ -101,23 +102,31 @@ class _Multiplication:
         """Leaves a tile's sums in `totals`."""
         product, totals = self.product, self.totals
         for item in self.items:
-            zero = self.function.constant(0, totals.item).spread(STRIP)
-            totals.store(self._addend(addend, item) if self.fused else zero, item * STRIP)
-        span = min(product.stored_depth, SCALE_BLOCK)
-        with self.function.loop(product.stored_depth // span * product.width, product.width) as block:
-            zeros = Float.from_code(self.function.constant(0, U32).spread(STRIP), F32)
-            sums = [zeros if product.scaled else totals.floats(item * STRIP) for item in self.items]
-            for k in range(span):
-                row = block * span + k * product.width
-                sums = [self._step(sums[item], item, row, a, b) for item in self.items]
-            for item, total in enumerate(sums):
-                if product.scaled:
-                    scale = self._for_lanes(self.a_scales.at(block).at(a), item) * self.b_scales.at(
-                        block
-                    ).floats(b)
-                    totals.store(fma(total.widened(F64), scale, totals.floats(item * STRIP)), item * STRIP)
-                else:
-                    totals.store(total, item * STRIP)
+            totals.store(self._addend(addend, item) if self.fused else self._zeros(totals), item * STRIP)
+        if not product.scaled:
+            self._add_products(totals, product.stored_depth, 0, a, b)
+            return
+        sums = Array.reserve(self.function, _TILE_ITEMS * STRIP)
+        with self.function.loop(product.stored_depth // SCALE_BLOCK * product.width, product.width) as block:
+            for item in self.items:
+                sums.store(self._zeros(sums), item * STRIP)
+            self._add_products(sums, SCALE_BLOCK, block * SCALE_BLOCK, a, b)
+            for item in self.items:
+                a_scale = self._for_lanes(self.a_scales.at(block).at(a), item)
+                total, scale = sums.floats(item * STRIP), a_scale * self.b_scales.at(block).floats(b)
+                totals.store(fma(total.widened(F64), scale, totals.floats(item * STRIP)), item * STRIP)
+
+    def _zeros(self, array: Array) -> Int:
+        return self.function.constant(0, array.item).spread(STRIP)
+
+    def _add_products(self, totals: Array, depth: int, first_row: Int | int, a: Int, b: Int) -> None:
+        width, steps = self.product.width, min(depth, _STEPS_AT_ONCE)
+        with self.function.loop(depth * width, steps * width) as row:
+            for item in self.items:
+                total = totals.floats(item * STRIP)
+                for k in range(steps):
+                    total = self._step(total, item, row + first_row + k * width, a, b)
+                totals.store(total, item * STRIP)
 
     def _step(self, total: Float, item: int, row: Int, a: Int, b: Int) -> Float:
         left = self._for_lanes(self.a.at(a).at(row), item)
@@ -144,10 +153,8 @@ class _Multiplication:
             return total.code
         addend = self._addend(registers, item)
         if self.product.result == I32:
-            whole, addend = (
-                truncate(total, I32),
-                addend.to(I32),
-            )  # exact: 128 products of bytes stay below 2 ** 24
+            # It is exact, since 128 products of bytes stay below 2 ** 24.
+            whole, addend = truncate(total, I32), addend.to(I32)
             return select(self.mode.bit(_FP16_OVFL), addend.intrinsic("sadd.sat", whole), addend + whole)
         return convert(Float.from_code(addend, F32).widened(total.type) + total, F32).code
 

@@ -1,6 +1,8 @@
 """Unpacks a matrix instruction's inputs into plain arrays, with one row of `width` values for each k."""
 
+import math
 from collections.abc import Callable
+from typing import Final
 
 from drywarp.emulator.amdgpu.matrix.layouts import Factor
 from drywarp.emulator.amdgpu.registers import LANES
@@ -10,6 +12,8 @@ from drywarp.emulator.symbolic.function import Function
 from drywarp.emulator.symbolic.packing import extract
 from drywarp.emulator.symbolic.types import E8M0, F32, F64, U32, FloatType
 from drywarp.emulator.symbolic.values import Int
+
+_ITEMS_AT_ONCE: Final = 4  # more would only take longer to compile
 
 
 def read_item(registers: Array, item: int, bits: int) -> Int:
@@ -31,9 +35,15 @@ def stage_factor(
 ) -> None:
     """A or B, as f64 for f64 and otherwise as f32, which holds every narrower value exactly."""
     bits = layout.format.bits
-    with for_each(function, _strips(layout)) as (lane, place, _):
-        for item in range(layout.items):
-            code = read_item(registers.at(lane), item, bits)
+    items = min(layout.items, max(_ITEMS_AT_ONCE, 32 // math.gcd(bits, 32)))  # they fill whole registers
+    parts = [
+        (lane + first * bits // 32 * LANES, place + layout.k(0, first) * layout.width)
+        for lane, place, _ in _strips(layout)
+        for first in range(0, layout.items, items)
+    ]
+    with for_each(function, parts) as (source, place):
+        for item in range(items):
+            code = read_item(registers.at(source), item, bits)
             if isinstance(layout.format, FloatType):
                 value = Float.from_code(code, layout.format).widened()
             else:
