@@ -1,6 +1,8 @@
+import errno
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -45,10 +47,23 @@ def test_processes_fill_the_cache_together_and_rebuild_what_is_damaged(launch):
     assert handler_files() == whole
 
 
-def test_cache_that_cannot_be_written_only_costs_time(tmp_path, monkeypatch):
+def test_cache_that_cannot_be_written_gives_way_to_a_spare_one(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("DRYWARP_CACHE", str(tmp_path / "file"))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     assert cache.cached("folder", "key", lambda: b"code", is_slow=True) == b"code"
+    assert cache.cached("folder", "key", pytest.fail) == b"code"
+
+
+def test_full_disk_only_costs_time(tmp_path, monkeypatch):
+    def write_some(path, content):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setenv("DRYWARP_CACHE", str(tmp_path))
+    monkeypatch.setattr(Path, "write_bytes", write_some)
+    assert cache.cached("folder", "key", lambda: b"code", is_slow=True) == b"code"
+    assert [path.suffix for path in cache.cache_folder().glob("*/*")] == [".lock"]
 
 
 def test_key_follows_imports_to_any_depth(tmp_path):

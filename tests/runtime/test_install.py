@@ -1,11 +1,15 @@
-"""The stand-ins come with the wheel, and their lack never stops an install."""
+"""The stand-ins come with the wheel. If they are missing or damaged, they are built when they are needed."""
 
 import os
 import shutil
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
+import pytest
+
+from drywarp.runtime.native import build, find
 from tests.support.gpu_programs import Run
 from tests.support.kernels import run
 
@@ -33,3 +37,27 @@ def test_another_platform_gets_a_wheel_without_them(tmp_path):
     assert built.name.endswith("-none-any.whl")
     with zipfile.ZipFile(built) as archive:
         assert not [name for name in archive.namelist() if "/lib-" in name]
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """Empty, for an install that has no stand-ins. To save time, compiling only copies them."""
+    whole = find.stand_ins()
+    monkeypatch.setattr(build, "_compile", lambda _, scratch: shutil.copytree(whole, scratch / "lib"))
+    monkeypatch.setattr(find, "__file__", str(tmp_path / "find.py"))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv("DRYWARP_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 1000)], ids=["gone", "cut"])
+def test_damaged_stand_ins_are_built_again(cache, damage):
+    library = find.stand_ins() / build.FORWARD
+    content = library.read_bytes()
+    damage(library)
+    assert (find.stand_ins().parent, library.read_bytes()) == (cache, content)
+
+
+def test_a_cache_that_cannot_be_written_gives_way_to_a_spare_one(cache):
+    cache.touch()
+    assert build.is_whole(find.stand_ins())

@@ -3,42 +3,57 @@
 import contextlib
 import functools
 import hashlib
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Final
 
 from drywarp.system.caches import code_cache, writable
-from drywarp.system.errors import DrywarpError
-from drywarp.system.files import write_atomically
 from drywarp.system.folders import exclusive
 
+_FOLDER: Final = "emulator"
 _DIGEST: Final = 16
+_PLUMBING: Final = ("drywarp.system.", __name__)  # which has no say in any machine code
 _IMPORT: Final = re.compile(rb"^\s*from (drywarp[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def cache_folder() -> Path:
-    return writable(code_cache(), "emulator")
+    return code_cache() / _FOLDER
 
 
 def cached(folder: str, key: str, make: Callable[[], bytes], *, is_slow: bool = False) -> bytes:
-    """What `make` returns, from the disk if an undamaged copy is there. A read-only disk only costs time.
+    """What `make` returns, from the disk if an undamaged copy is there. A full disk only costs time.
 
     If it `is_slow`, a process waits for another that is making it.
     """
-    path = cache_folder() / folder / _digest(key.encode()).hex()
-    if content := _stored(path) or _stored(code_cache() / "emulator" / folder / path.name):  # even read-only
+    name = _digest(key.encode()).hex()
+    if content := _stored(cache_folder() / folder / name):
         return content
     with contextlib.ExitStack() as stack:
-        if is_slow:
-            with contextlib.suppress(OSError):
+        path = None
+        with contextlib.suppress(OSError):
+            path = writable(code_cache(), f"{_FOLDER}/{folder}") / name
+            if is_slow:
                 stack.enter_context(exclusive(path.with_suffix(".lock")))
-            if content := _stored(path):
-                return content
+        if path and (content := _stored(path)):
+            return content
         content = make()
-        with contextlib.suppress(DrywarpError):
-            write_atomically(path, _digest(path.name.encode() + content) + content)
+        if path:
+            _store(path, content)
     return content
+
+
+def _store(path: Path, content: bytes) -> None:
+    """With no wait for the disk, which would take longer than making a handler. The digest shows what a crash tore."""
+    draft = path.with_suffix(f".{os.urandom(4).hex()}.tmp")
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(_digest(path.name.encode() + content) + content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def _stored(path: Path) -> bytes | None:
@@ -59,7 +74,7 @@ def source_digest(module: str) -> str:
         name = waiting.pop()
         stem = root.joinpath(*name.split("."))
         path = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
-        if name in sources or not path.is_file():
+        if name in sources or name.startswith(_PLUMBING) or not path.is_file():
             continue
         sources[name] = path.read_bytes()
         for parent, names in _IMPORT.findall(sources[name]):

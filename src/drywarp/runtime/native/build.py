@@ -3,12 +3,13 @@
 import hashlib
 import importlib.util
 import json
+import os
 import platform
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Final
 
@@ -16,6 +17,7 @@ REDIRECT: Final = "redirect.so"
 _HERE: Final = Path(__file__).parent
 _SURVEYS: Final = sorted((_HERE.parent / "abi").glob("*.json"), reverse=True)  # the newest release first
 FORWARD: Final = "libdrywarp-forward.so"
+_CHECKSUM: Final = "checksum"
 _FLAGS: Final = ("-shared", "-fPIC", "-O1", "-s", "-w")
 # A symbol with no version satisfies a need for any, as long as the library defines that version at all.
 _HIP_VERSIONS: Final = [f"hip_{major}.{minor}" for major in range(4, 8) for minor in range(20)]
@@ -73,25 +75,43 @@ def compilers() -> Iterator[list[str]]:
 
 def folder_name() -> str:
     """It changes with the sources, so that an editable install never uses stale libraries."""
-    sources = (Path(__file__), *sorted(_HERE.glob("*.c")), *_SURVEYS)
-    return "lib-" + hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
+    return "lib-" + _digest([Path(__file__), *sorted(_HERE.glob("*.c")), *_SURVEYS])
+
+
+def is_whole(folder: Path) -> bool:
+    """Given a damaged library, the dynamic loader would crash the program, or take the real runtime."""
+    try:
+        return (folder / _CHECKSUM).read_bytes() == _checksum(folder)
+    except OSError:
+        return False
 
 
 def build(folder: Path) -> list[str]:
     """Makes the folder in one step. If it could not, it returns what each compiler said."""
     complaints = []
-    folder.parent.mkdir(parents=True, exist_ok=True)
     for compiler in compilers():
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            try:
-                _compile(compiler, Path(scratch)).rename(folder)
-            except subprocess.CalledProcessError as error:
-                complaints.append(f"{compiler[0]}: {error.stderr.strip()}")
-            except OSError as error:  # such as that another process was quicker
-                complaints.append(str(error))
-        if folder.is_dir():
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                built = _compile(compiler, Path(scratch))
+                if os.path.lexists(folder) and not is_whole(folder):
+                    folder.rename(Path(scratch, "damaged"))
+                built.rename(folder)
+        except subprocess.CalledProcessError as error:
+            complaints.append(f"{compiler[0]}: {error.stderr.strip()}")
+        except OSError as error:  # such as that another process was quicker
+            complaints.append(str(error))
+        if is_whole(folder):
             return []
     return complaints or ["there is no C compiler"]
+
+
+def _checksum(folder: Path) -> bytes:
+    return _digest(folder / name for name in (REDIRECT, FORWARD, *(each.stem for each in _SURVEYS))).encode()
+
+
+def _digest(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:16]
 
 
 def _compile(compiler: list[str], scratch: Path) -> Path:
@@ -110,6 +130,7 @@ def _compile(compiler: list[str], scratch: Path) -> Path:
         (scratch / "stubs.s").write_text(_stubs(soname))
         (scratch / "versions").write_text("".join(f"{version} {{}};\n" for version in versions))
         link(soname, "stubs.s", f"lib/{FORWARD}", "-Wl,--version-script=versions,-rpath,$ORIGIN,-z,nodelete")
+    (scratch / "lib" / _CHECKSUM).write_bytes(_checksum(scratch / "lib"))
     return scratch / "lib"
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from drywarp.runtime.native import build
-from drywarp.system.caches import user_cache, writable
+from drywarp.system.caches import can_write, code_cache, spare_home
 from drywarp.system.errors import MissingToolError
 from drywarp.toolchain import install
 
@@ -16,12 +16,15 @@ def stand_ins() -> Path:
             hint="`drywarp launch` and the Python API run single kernels without them",
         )
     name = build.folder_name()
-    if built := next(filter(Path.is_dir, (Path(__file__).with_name(name), user_cache() / name)), None):
+    installed, cached = Path(__file__).with_name(name), code_cache() / name
+    if built := next(filter(build.is_whole, (installed, cached)), None):
         return built
-    cached = writable(user_cache(), name)
-    if not cached.is_dir() and (complaints := build.build(cached)):
+    if can_write(code_cache()) and not build.build(cached):
+        return cached
+    spare = spare_home() / "drywarp" / name  # the cache may be read-only, or full
+    if not build.is_whole(spare) and (complaints := build.build(spare)):
         raise MissingToolError(
             f"the stand-in runtimes could not be built: {complaints[0]}",
             hint=f"run `{install.from_the_system('c++')}`, or `{install.with_pip(*install.ZIG)}`",
         )
-    return cached
+    return spare
