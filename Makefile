@@ -45,6 +45,7 @@ corpus: .venv/.test
 	python -m benchmarks.installation
 	python -m benchmarks.faults
 	FULL_SWEEPS=1 pytest tests/binary/test_damage.py tests/sources/test_crashes.py tests/sources/test_against_rebase.py
+	FULL_SWEEPS=1 pytest tests/emulator
 	python -m benchmarks.tilekit_mutation
 
 bench: .venv/.test

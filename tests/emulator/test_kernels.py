@@ -1,11 +1,15 @@
 """Realistic kernels give the right values and no finding, however they were compiled."""
 
 import functools
+import itertools
 
 import pytest
 
 import drywarp
 from tests.emulator.kernels import ARCHS, CASES, LEVELS, assembly, make_case
+from tests.support.sweeps import FULL
+
+BUILDS = list(itertools.product(ARCHS, LEVELS) if FULL else zip(itertools.cycle(ARCHS), LEVELS))
 
 
 @functools.cache
@@ -14,8 +18,7 @@ def module(arch, level):
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("level", LEVELS)
-@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize(("arch", "level"), BUILDS)
 def test_a_kernel_agrees_with_its_reference(arch, level, name):
     case = make_case(name)
     report = case.launch(module(arch, level))

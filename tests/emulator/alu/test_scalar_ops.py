@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 from drywarp.emulator.amdgpu.registers import DEFAULT_MODE, REFUSED
 from tests.emulator.alu.bench import EXEC, Bench, printed
 from tests.emulator.alu.reference import scalar
+from tests.support.sweeps import sample
 
 ROWS = list(scalar.rows())
 CONSTANTS = (0, 1, 0x7FFF, 0x8000, 0xFFFF, 0xFFBD)
@@ -43,7 +44,7 @@ def _assembled():
 
 
 @pytest.mark.usefixtures("_assembled")
-@pytest.mark.parametrize("row", ROWS, ids=str)
+@pytest.mark.parametrize("row", sample(ROWS, 2), ids=str)
 def test_agrees_with_the_reference(row):
     chance, bench, expected = random.Random(row.name), Bench(), Bench()
     for _ in range(200):

@@ -10,6 +10,7 @@ from drywarp.emulator.amdgpu.registers import DEFAULT_MODE, LANES
 from tests.emulator.alu.bench import EVERY_LANE, EXEC, Bench, printed
 from tests.emulator.alu.reference import conversions, floating, integer
 from tests.emulator.alu.reference.numbers import NEAREST, Mode, Real
+from tests.support.sweeps import sample
 
 ROWS = [*integer.rows(), *floating.rows(), *conversions.rows()]
 # Between them, each field has each of its values, and those for f32 differ from those for f64 and f16.
@@ -45,9 +46,8 @@ def fill(bench, n, slot, chance):
         values = [chance.getrandbits(32) & 0x807F_FFFF | exponent << 23 for exponent in exponents]
     else:
         values = [slot.join(slot.format.sample(chance) for _ in range(slot.count or 1)) for _ in range(LANES)]
-        values[::8] = [
-            value % (1 << slot.bits) for value in bench.lanes(0, slot.registers)[::8]
-        ]  # equal operands
+        first_source = bench.lanes(0, slot.registers)
+        values[::8] = [value % (1 << slot.bits) for value in first_source[::8]]
         values = [
             value | chance.getrandbits(32 * slot.registers - slot.bits) << slot.bits for value in values
         ]
@@ -126,7 +126,7 @@ def _assembled():
 
 
 @pytest.mark.usefixtures("_assembled")
-@pytest.mark.parametrize("row", ROWS, ids=str)
+@pytest.mark.parametrize("row", sample(ROWS, 4), ids=str)
 def test_agrees_with_the_reference(row):
     chance = random.Random(str(row))
     has_floats = any(isinstance(slot.format, Real) for slot in row.results + row.sources)

@@ -11,6 +11,7 @@ from drywarp.isa.instruction import UnknownInstructionError
 from tests.emulator.ptx.alu.bench import Bench, assemble
 from tests.emulator.ptx.alu.fragments import BITS, is_fourfold, places
 from tests.emulator.ptx.alu.products import Problem, problems
+from tests.support.sweeps import sample
 
 HALVES = PRODUCTS["mma", "m16n8k16", "f32", "f16", "f16", "f32"]
 
@@ -61,7 +62,7 @@ def test_every_layout_and_type(opcode, every_problem):
         chosen += [problem] if traits(problem) - seen and problem.product.opcode == opcode else []
         seen |= traits(problem)
     assert chosen
-    for problem in chosen:
+    for problem in sample(chosen, 4):
         assert computed(problem) == list(problem.results.values()), problem.instruction.suffixes
 
 

@@ -11,6 +11,7 @@ from tests.emulator.ptx.alu.bench import Bench, assemble, parts_of, text_of
 from tests.emulator.ptx.alu.forms import draw_sources, forms
 from tests.emulator.ptx.alu.reference import results_of
 from tests.emulator.ptx.alu.reference.text import Text, matches
+from tests.support.sweeps import sample
 
 
 def wrong_lanes(op, instruction, chance):
@@ -35,7 +36,7 @@ def wrong_lanes(op, instruction, chance):
 def test_against_the_reference(opcode):
     # These have hundreds of rows for the combinations of their types, and each row takes a compilation.
     chance, stride = random.Random(0), 5 if opcode in (*VIDEO_OPCODES, "set") and opcode != "vmad" else 1
-    wrong = [next(wrong_lanes(op, instruction, chance), None) for op, instruction in forms(opcode, stride)]
+    wrong = [next(wrong_lanes(*form, chance), None) for form in sample(forms(opcode, stride), 6)]
     assert not any(wrong), "\n".join(filter(None, wrong))
 
 
