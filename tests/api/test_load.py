@@ -66,6 +66,8 @@ def test_values_of_the_wrong_type_are_refused(module, library):
     assert 0 not in module
     with refused("has no kernel 0"):
         module[0]
+    with refused("None"):
+        drywarp.load(None)
     with refused("942"):
         drywarp.load(library[".hsaco"], arch=942)
     with refused("shared is array"):
@@ -156,6 +158,12 @@ def test_generic_code_runs_as_the_architecture_that_is_named(tmp_path):
     assert result(drywarp.load(path, "gfx950")["k"]) == 3
     with refused("name the architecture"):
         drywarp.load(path)
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_assembly_may_end_its_lines_in_any_way(tmp_path, end):
+    (path := tmp_path / "k.s").write_bytes(stores(3).replace("\n", f" ; a comment{end}").encode())
+    assert result(drywarp.load(path, "gfx942")["k"]) == 3
 
 
 def test_kernels_of_one_name_must_be_told_apart_unless_they_are_the_same(tmp_path):

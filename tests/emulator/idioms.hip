@@ -120,3 +120,104 @@ IDIOM(sound_poll_for_the_whole_group) {
   } while (!is_raised);
   out[1 + global_x()] = out[0];
 }
+
+// One wave of one workgroup, so that its lanes race only with each other.
+IDIOM(racy_histogram_of_one_wave) {
+  if (global_x() < 64) out[in[thread_x()] % 7]++;
+}
+
+IDIOM(racy_shared_histogram_of_one_wave) {
+  __shared__ float bins[64];
+  if (thread_x() >= 64) return;
+  bins[thread_x()] = 0;
+  __syncthreads();
+  bins[in[thread_x()] / 2] += 1;
+  __syncthreads();
+  out[global_x()] = bins[thread_x()];
+}
+
+IDIOM(sound_count_of_each_lane) { out[1023 - global_x()]++; }
+
+IDIOM(sound_lanes_that_mark_one_node) {
+  if (global_x() < 64) out[1 + in[thread_x()] / 8] = out[0] + 1;
+}
+
+IDIOM(sound_lanes_that_set_one_bit) {
+  if (global_x() < 64) out[in[thread_x()] / 8] |= 4;
+}
+
+IDIOM(sound_maximum_by_swaps) {
+  for (int old = *state; !compare_and_swap(state, old, max(old, in[global_x()]));) {}
+}
+
+IDIOM(sound_halves_by_swaps) {
+  i16 *sum = (i16 *)state + thread_x() % 2;
+  for (i16 old = *sum; thread_x() < 8 && !compare_and_swap(sum, old, i16(old + 1));) {}
+}
+
+IDIOM(sound_claim_of_an_empty_slot) {
+  int empty = 0;
+  if (!state[thread_x()]) out[global_x()] = compare_and_swap(state + thread_x(), empty, 1 + block_x());
+}
+
+// The reader waits for `wanted` of the others. Each stores before it counts, and one of them comes last.
+template <int wanted, int scope> INLINE void gather(int who, int *out, int *count) {
+  if (who) {
+    out[who] = who;
+    __hip_atomic_fetch_add(count, 1, __ATOMIC_RELEASE, scope);
+  } else {
+    while (__hip_atomic_load(count, __ATOMIC_ACQUIRE, scope) < wanted) {}
+    out[0] = out[1] + out[2] + out[3];
+  }
+}
+template <int wanted> INLINE void gather_groups(int *out, int *state) {
+  if (!thread_x()) gather<wanted, DEVICE>(block_x(), out, state);
+}
+template <int wanted> INLINE void gather_waves(int *out) {
+  __shared__ int count;
+  if (!thread_x()) count = 0;
+  __syncthreads();
+  if (!lane()) gather<wanted, WORKGROUP>(thread_x() / 64, out + 4 * block_x(), &count);
+}
+IDIOM(racy_wait_for_too_few_groups) { gather_groups<GROUPS - 2>(out, state); }
+IDIOM(sound_wait_for_all_groups) { gather_groups<GROUPS - 1>(out, state); }
+IDIOM(racy_wait_for_too_few_waves) { gather_waves<2>(out); }
+IDIOM(sound_wait_for_all_waves) { gather_waves<3>(out); }
+
+template <int wanted> INLINE void two_stages(int *out, int *state) {
+  if (global_x() == 0) out[0] = 1, STORE(state, 1, RELEASE), out[1] = 2, STORE(state, 2, RELEASE);
+  if (global_x() != 256) return;
+  while (LOAD(state, ACQUIRE) < wanted) {}
+  out[2] = out[1];
+}
+IDIOM(racy_wait_for_the_earlier_stage) { two_stages<1>(out, state); }
+IDIOM(sound_wait_for_the_later_stage) { two_stages<2>(out, state); }
+
+// The others are tested one by one.
+KERNEL all_lanes_count(int *out) { ++*out; }
+
+KERNEL load_that_is_no_guess(int *out, int *state) {
+  int empty = 0;
+  const int owner = *state;
+  if (compare_and_swap(state, empty, 1 + block_x())) return;
+  out[block_x()] = owner;
+}
+
+KERNEL past_the_array(int *out) {
+  __shared__ int tile[100];
+  tile[thread_x()] = thread_x();
+  __syncthreads();
+  out[thread_x()] = tile[thread_x() / 2];
+}
+
+KERNEL unrolled_sum(int *out) {
+  __shared__ int sums[1024];
+  sums[thread_x()] = thread_x();
+  __syncthreads();
+#pragma unroll
+  for (int step = 512; step >= 64; step /= 2) {
+    if (thread_x() < step) sums[thread_x()] += sums[thread_x() + step];
+    asm volatile("" ::: "memory");
+  }
+  if (thread_x() < 64) out[thread_x()] = sums[thread_x()];
+}

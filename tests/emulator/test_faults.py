@@ -92,6 +92,11 @@ OTHERS = {
     "scatter": "v_mov_b32 v2, 0 | v_mov_b32 v3, 1 | global_store_dword v2, v3, s[6:7] offset:2048"
     " | v_lshlrev_b32 v4, 12, v0 | v_add_u32 v4, s2, v4 | global_store_byte v4, v3, s[6:7]"
     " | s_cmp_eq_u32 s2, 2047 | s_cbranch_scc0 @end | global_load_ubyte v3, v2, s[4:5] offset:70 | @end:",
+    # Workgroups 2n and 2n + 1 store 1 to the same byte of 64 lines. The last stores `src[0]` over one of long ago.
+    "scatter_twice": "v_mov_b32 v3, 1 | s_lshr_b32 s8, s2, 1 | v_lshlrev_b32 v4, 12, v0 | v_add_u32 v4, s8, v4"
+    " | global_store_byte v4, v3, s[6:7] | s_cmp_eq_u32 s2, 2047 | s_cbranch_scc0 @end | v_mov_b32 v2, 0"
+    f" | global_load_ubyte v3, v2, s[4:5] | {WAIT} | v_mov_b32 v2, {5 << 12 | 70}"
+    " | global_store_byte v2, v3, s[6:7] | @end:",
     "undecodable": ".long 0xffffffff",
     "denormal": "v_mul_f32 v2, 0.5, v1 | " + KEEP,
     # Each workgroup adds 1 to its own words, many times; then the last one also writes the first's.
@@ -183,6 +188,15 @@ def test_race_with_a_workgroup_that_ended_long_ago_still_names_it(module, last_r
     assert writers == [((70, 0, 0), 1)] * last_reads_it
 
 
+@pytest.mark.parametrize("value", [1, 2])
+def test_bytes_that_workgroups_shared_long_ago_keep_their_values_and_their_writers(module, value):
+    out = np.zeros(64 << 12, np.uint8)
+    report = module["scatter_twice"].launch(np.uint8([value]), out, grid=2048, block=64)
+    writers = [(finding.sites[0].workgroup, finding.sites[0].lane) for finding in report.findings]
+    assert writers == [((141, 0, 0), 5)] * (value != 1)
+    assert out.sum() == 64 * 1024 + value - 1
+
+
 def test_denormals_are_kept_in_a_process_that_flushes_them(module):
     libm, saved, out = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)(), zeros()
     libm.fegetenv(saved)
@@ -221,3 +235,14 @@ def test_ctrl_c_stops_a_launch_and_restores_its_arrays(folder):
             assert process.communicate(timeout=60)[0] == "restored\n"
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize(("is_split", "left"), [(1, 1), (1, 2), (0, 1)])
+def test_flat_loads_retire_in_order_only_under_tg_split(tmp_path, is_split, left):
+    body = (
+        "v_mov_b64 v[2:3], s[4:5] | flat_load_dword v4, v[2:3] offset:4 | flat_load_dword v5, v[2:3]"
+        f" | s_waitcnt vmcnt({left}) | global_store_dword v1, v4, s[6:7]"
+    )
+    module = assembled(tmp_path, {"k": body}, shared=0, directives=f".amdhsa_tg_split {is_split}")
+    report = module["k"].launch(counting(), zeros(), grid=1, block=64)
+    assert verdicts(report) == ([] if is_split and left == 1 else [("register-hazard", "error", "R1")])

@@ -3,7 +3,7 @@ import pytest
 
 from drywarp.binary.find import find_items
 from drywarp.emulator.backend import Geometry
-from drywarp.emulator.engine.state import ATOMIC, WRITE
+from drywarp.emulator.engine.access import ATOMIC, WRITE
 from drywarp.emulator.memory import Label, Memory
 from drywarp.emulator.options import Options
 from drywarp.emulator.programs import open_program

@@ -60,6 +60,7 @@ SPILLING_POLL = (
 LDS_WRITER, LDS_READ = "ds_write_b32 v1, v0 | ds_write_b32 v5, v6 offset:1024", f"ds_read_b32 v2, v1 | {KEEP}"
 PEELED = f"ds_read_b32 v3, v5 offset:1024 | {WAIT} | v_cmp_ne_u32 vcc, 0, v3 | s_cbranch_vccnz @go | {LDS_POLL} | @go:"
 SCALAR_READ = f"s_load_dword s8, s[6:7], 4 {{}} | {WAIT} | v_mov_b32 v2, s8 | {KEEP}"
+FAR_READ = "s_load_dword s8, s[6:7], 256 glc"  # of a word that the second wave stores
 
 # name: (body, workgroups, waves, verdict)
 CASES = {
@@ -203,6 +204,22 @@ CASES = {
     "scalar_load_of_a_store": (f"{STORE} | {WAIT} | {SCALAR_READ.format('')}", 1, 1, error("W12")),
     "coherent_scalar_load": (f"{STORE} | {WAIT} | {SCALAR_READ.format('glc')}", 1, 1, []),
     "store_after_scalar_load": (f"{SCALAR_READ.format('')} | {STORE}", 1, 1, []),
+    "scalar_load_overtakes_a_store": (f"{STORE} | {SCALAR_READ.format('glc')}", 1, 1, error("W12")),
+    "store_overtakes_a_scalar_load": (f"s_load_dword s8, s[6:7], 4 | {STORE}", 1, 1, error("W12")),
+    "load_overtakes_a_scalar_atomic": (f"s_atomic_add s2, s[6:7], 4 | {LOAD}", 1, 1, error("W12")),
+    "load_after_a_scalar_atomic": (f"s_atomic_add s2, s[6:7], 4 | {WAIT} | {LOAD}", 1, 1, []),
+    "scalar_load_past_a_barrier": (
+        pair(f"{STORE} | {BARRIER}", f"{BARRIER} | {FAR_READ}", "s3"),
+        1,
+        2,
+        error("W3"),
+    ),
+    "scalar_load_past_a_wait": (
+        pair(f"{STORE} | {WAIT} | {BARRIER}", f"{BARRIER} | {FAR_READ}", "s3"),
+        1,
+        2,
+        [],
+    ),
     "nobody_raises": (pair("s_nop 0", poll()), 2, 1, error("B6", "deadlock")),
     "polling_through_a_barrier": (
         f"{CONSTANTS} | {poll(f'{BARRIER} | global_load_dword v3, v5, s[6:7] sc1')}",

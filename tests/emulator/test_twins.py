@@ -18,10 +18,15 @@ def header(path, name):
     return re.search(rf"^; {name}: (.*)", path.read_text(), re.MULTILINE)[1]
 
 
+@functools.cache
+def kernel_of(path):
+    return drywarp.load(path, "gfx942")["k"]
+
+
 def run(path, **options):
     grid, block = map(int, re.findall(r"\d+", header(path, "launch")))
     source, out = np.arange(1 << 14, dtype=np.uint32), np.zeros(1 << 14, np.uint32)
-    return drywarp.load(path, "gfx942")["k"].launch(source, out, grid=grid, block=block, **options), out
+    return kernel_of(path).launch(source, out, grid=grid, block=block, **options), out
 
 
 @pytest.fixture
@@ -72,6 +77,14 @@ def test_clean_kernel_gives_the_same_values_however_late_its_loads_land(path):
 def test_missing_wait_changes_values_when_loads_land_late(name):
     path = TWINS[0].with_name(f"{name}.race.s")
     assert (run(path, checks=False, late_loads=True)[1] != run(path, checks=False)[1]).any()
+
+
+@pytest.mark.parametrize("name", ["lds-barrier", "load-use"])
+def test_a_finding_costs_no_second_run(name, monkeypatch):
+    attempts, run_attempt = [], Attempt.run
+    monkeypatch.setattr(Attempt, "run", lambda attempt: attempts.append(attempt) or run_attempt(attempt))
+    assert run(TWINS[0].with_name(f"{name}.race.s"))[0].findings
+    assert len(attempts) == 1
 
 
 def test_race_names_both_sides():

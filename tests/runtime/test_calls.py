@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from drywarp.emulator.ptx.gpus import GPUS
+from drywarp.emulator.devices import DEVICES
 from drywarp.runtime import library
 from drywarp.runtime.calls.dispatch import HANDLERS
-from drywarp.runtime.devices import DEVICES
 from drywarp.runtime.native.find import stand_ins
 from drywarp.toolchain.archs import EMULATED_DEVICES
 from tests.support.gpu_programs import (
@@ -168,17 +167,19 @@ def test_every_call_that_is_served_is_one_that_exists():
     assert HANDLERS.keys() - {name.removesuffix("_v2") for name in symbols} - symbols == set()
 
 
-def test_the_program_is_told_the_limits_that_the_emulator_keeps():
+def test_devices_have_their_published_limits():
     assert sorted(DEVICES) == sorted(EMULATED_DEVICES)
-    for name, gpu in GPUS.items():
-        device = DEVICES[name]
-        assert (device.units, device.most_shared, device.unit_threads, device.unit_blocks) == gpu
+    # From AMD's white papers, and "Compute Capabilities" in the CUDA programming guide.
+    assert {name: (each.most_shared >> 10, each.unit_threads) for name, each in DEVICES.items()} == {
+        "gfx942": (64, 2048), "gfx950": (160, 2048), "sm_75": (64, 1024), "sm_80": (163, 2048),
+        "sm_86": (99, 1536), "sm_87": (163, 1536), "sm_89": (99, 1536), "sm_90": (227, 2048),
+    }  # fmt: skip
 
 
 def test_occupancy_agrees_with_nvidias_calculator(programs):
     host = [tool("g++"), f"-I{PIP_CUDA}/include"]
     calculator = programs.build("occupancy", host, SOURCES / "occupancy.cpp")
-    for device in (DEVICES[name] for name in GPUS):
+    for device in (each for each in DEVICES.values() if not each.is_amd):
         figures = (*device.version, device.unit_threads, device.unit_shared, device.reserved_shared)
         rows = [tuple(map(int, line.split())) for line in run(calculator, *figures).splitlines()]
         assert len(rows) > 100

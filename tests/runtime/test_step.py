@@ -18,7 +18,6 @@ def project(programs, tmp_path):
         step = f'{{ emulate = "$DRYWARP_OUT/app {cases}"{more} }}'
         made = Project(tmp_path, f"{target}[component.k]\nsteps = [{install}, {step}, {AFTER}]\n")
         shutil.copy(programs.of("faults", "hip"), made.root / "faults")
-        del made.env["XDG_CACHE_HOME"]  # or each test would compile the emulator again
         return made
 
     return make

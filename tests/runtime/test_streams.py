@@ -4,11 +4,12 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from drywarp.emulator.engine.access import READ, WRITE
 from drywarp.emulator.memory import Label, Memory
 from drywarp.runtime.area import Area
 from drywarp.runtime.copies import whole_access
 from drywarp.runtime.races import races
-from drywarp.runtime.streams import NON_BLOCKING, READ, WRITE, Actor, Event, Order, Stream
+from drywarp.runtime.streams import NON_BLOCKING, Actor, Event, Order, Stream
 
 FLAGS = (0, 0, NON_BLOCKING, NON_BLOCKING)  # the first is the default stream
 STREAM = st.sampled_from((0, 1, 2, 2, 2, 2, 3))

@@ -73,9 +73,8 @@ class Arguments:
         self._data[parameter.offset : parameter.offset + parameter.size] = data
 
     def _encode(self, parameter: Parameter, name: str, value: Any) -> bytes:
-        if isinstance(value, np.generic) and not isinstance(
-            value, str
-        ):  # before the numbers, since a float64 is also a float
+        # Before the numbers, since a float64 is also a float.
+        if isinstance(value, np.generic) and not isinstance(value, str):
             return value.tobytes()
         if isinstance(value, int | float):
             return self._number(value, parameter.size, name)

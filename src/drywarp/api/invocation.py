@@ -66,9 +66,8 @@ class Invocation:
         saves = [(name, self._output(name), Path(file)) for name, file in self._words.save]
         outcome = self._kernel.run(self._values, self._named, geometry, options)
         if outcome.coverage.unchecked:  # then the outputs are not what the kernel computes
-            self.notes += ["nothing was saved or compared, since the kernel did not finish"] * bool(
-                saves or comparisons
-            )
+            if saves or comparisons:
+                self.notes.append("nothing was saved or compared, since the kernel did not finish")
             return replace(outcome, examined=frozenset())
         for name, array, file in saves:
             np.save(data := io.BytesIO(), _storable(array))

@@ -27,9 +27,8 @@ from drywarp.system.errors import DrywarpError, MissingToolError
 Sizes: TypeAlias = int | Sequence[int]
 Observer: TypeAlias = Callable[[Outcome], None]
 
-observers: list[
-    Observer
-] = []  # each hears of every launch in this process, and of every file that did not load
+# Each hears of every launch in this process, and of every file that did not load.
+observers: list[Observer] = []
 
 
 def conclude(outcome: Outcome) -> Report:

@@ -17,12 +17,12 @@ from drywarp.binary.find import find_items
 from drywarp.binary.items import Format, GpuCode, Unreadable, no_kernels
 from drywarp.binary.region import CorruptError
 from drywarp.emulator.backend import Program
-from drywarp.emulator.programs import Loader, can_run, generation
-from drywarp.emulator.ptx.gpus import GPUS
+from drywarp.emulator.devices import OLDEST_NVIDIA
+from drywarp.emulator.programs import Loader, can_run, generation, preference
 from drywarp.results.outcome import incomplete
 from drywarp.system.errors import DrywarpError
 from drywarp.system.text import counted, some
-from drywarp.toolchain.archs import Arch, Vendor, parse_arch
+from drywarp.toolchain.archs import Arch, parse_arch
 
 
 class UnknownNameError(DrywarpError, KeyError):
@@ -37,6 +37,10 @@ class _Unit(NamedTuple):
 
 def load(path: str | os.PathLike[str], arch: str | None = None) -> "Module":
     """`path` is anything that `drywarp scan` takes. `arch` may be left out if it has code for only one."""
+    if not isinstance(path, str | os.PathLike):
+        raise DrywarpError(
+            f"cannot load a {type(path).__name__}", hint="give the path of a file with GPU code"
+        )
     wanted = [parse_arch(str(arch))] if arch is not None else []
     codes: list[GpuCode] = []
     held: set[str] = set()
@@ -61,7 +65,7 @@ def load(path: str | os.PathLike[str], arch: str | None = None) -> "Module":
 
 def _device_for(codes: Sequence[GpuCode]) -> Arch:
     """PTX for a GPU older than any that the emulator knows runs on the oldest."""
-    oldest = Arch(min(GPUS))
+    oldest = Arch(OLDEST_NVIDIA)
     is_old = any(each.format is Format.PTX and generation(each.arch) < generation(oldest) for each in codes)
     return oldest if is_old else Arch(codes[0].arch.name)
 
@@ -77,7 +81,7 @@ class Module(Mapping[str, Kernel]):
         self._unreadable = list(unreadable)
         self._units: list[_Unit] = []
         loader = Loader(arch, self._device.memory)
-        for code in sorted(codes, key=_preference):  # of two definitions, a linker takes the first
+        for code in sorted(codes, key=preference):  # of two definitions, a linker takes the first
             try:
                 self._units.append(_Unit(code, loader.open(code)))
             except CorruptError as error:
@@ -145,8 +149,8 @@ class Module(Mapping[str, Kernel]):
             if self._unreadable:  # it may be in there
                 _give_up([str(error), *self._unreadable])
             raise UnknownNameError(str(error), hint=error.hint) from None
-        best = min(_preference(unit.code) for unit in homes[symbol])
-        units = [unit for unit in homes[symbol] if _preference(unit.code) == best]
+        best = min(preference(unit.code) for unit in homes[symbol])
+        units = [unit for unit in homes[symbol] if preference(unit.code) == best]
         if number and 1 <= int(number) <= len(units):
             return symbol, units[int(number) - 1]
         are_twins = len(units) == 1 or (
@@ -157,14 +161,6 @@ class Module(Mapping[str, Kernel]):
         choices = [f'"{name}#{n}" in {unit.code.place.artifact}' for n, unit in enumerate(units, 1)]
         message = f'{self.name} has {counted(len(units), noun)} called "{name}"'
         raise DrywarpError(message, hint=f"say which: {some(choices)}")
-
-
-def _preference(code: GpuCode) -> tuple[int, ...]:
-    """A file may hold the same source several times. A device runs with XNACK off and SRAM ECC on."""
-    if code.arch.vendor is Vendor.NVIDIA:
-        return code.format is not Format.PTX, -generation(code.arch), code.arch.name == code.arch.chip
-    features = code.arch.features
-    return code.arch.name.endswith("-generic"), "xnack+" in features, "sramecc-" in features
 
 
 def _give_up(reasons: Sequence[str]) -> NoReturn:

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import Final
 
-import msgspec
-
-from drywarp.audit.hardware import Hardware, occupancy, waves_by_registers, waves_of_a_workgroup
+from drywarp.audit.hardware import occupancy, waves_by_registers, waves_of_a_workgroup
 from drywarp.binary.items import GpuCode, stable_name
 from drywarp.binary.resources import Resources
+from drywarp.isa.hardware import Hardware
 from drywarp.results.findings import Finding, Kind, Severity, stable_id
-from drywarp.results.kernels import Budget, KernelRow, Occupancy
+from drywarp.results.kernels import Budget, KernelRow
 
 UNITS: Final = {
     "shared": "bytes of shared memory",
@@ -28,7 +27,6 @@ _NO_LIMITS: Final = Budget()
 def kernel_row(
     code: GpuCode, kernel: Resources, hardware: Hardware | None, budget: Budget = _NO_LIMITS
 ) -> KernelRow:
-    waves = hardware and occupancy(kernel, hardware)
     return KernelRow(
         artifact=code.place.artifact,
         arch=code.arch.name,
@@ -39,7 +37,7 @@ def kernel_row(
         spills=kernel.spills,
         scalar_registers=kernel.scalar_registers,
         dynamic_stack=kernel.dynamic_stack,
-        occupancy=Occupancy(**msgspec.structs.asdict(waves)) if waves else None,
+        occupancy=occupancy(kernel, hardware) if hardware else None,
         format=code.format,
         budget=budget,
         limits=Budget(**{resource: getattr(hardware, resource, None) for resource in _FIXES}),

@@ -8,7 +8,6 @@ import msgspec
 
 from drywarp.audit.archs import Holdings
 from drywarp.audit.growth import growth
-from drywarp.audit.hardware import hardware_of
 from drywarp.audit.kernels import kernel_row, over_budget, unknown_to_budget, unlaunchable
 from drywarp.audit.libraries import Libraries, missing_links
 from drywarp.audit.sycl import audit_sycl
@@ -21,6 +20,7 @@ from drywarp.binary.items import NOT_LINKED, Format, GpuCode, HostBinary, Unread
 from drywarp.binary.kernels import kernel_resources
 from drywarp.binary.region import CorruptError, Region
 from drywarp.binary.sycl import sycl_images
+from drywarp.isa.hardware import hardware_of
 from drywarp.results.findings import Finding, Kind
 from drywarp.results.kernels import KernelRow
 from drywarp.results.outcome import Coverage, Outcome, Scope, incomplete, merge

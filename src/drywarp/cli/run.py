@@ -53,7 +53,7 @@ def command(
     and be linked with `-cudart shared`.
     """
     # NumPy is slow to import, and --help should not wait for it.
-    from drywarp.runtime.devices import device_for
+    from drywarp.emulator.devices import device_for
     from drywarp.runtime.run import program_failure, run_program
     from drywarp.runtime.settings import Settings
 

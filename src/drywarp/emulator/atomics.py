@@ -19,6 +19,12 @@ class Atomic(NamedTuple):
     element: str  # such as "u32", "i64" or "bf16"
     elements: int = 1  # packed side by side
 
+    @property
+    def site(self) -> dict[str, int]:
+        """The fields of its `Site`. One that does not accumulate may give a word, or some bits, their first value."""
+        sets_bits = self.operation in ("swap", "compare_swap", "and", "or", "mskor")
+        return {"compares": self.operation == "compare_swap", "accumulates": not sets_bits}
+
 
 def _float_choice(is_better: Callable[[Float, Float], Any]) -> Callable[[Float, Float, Float], Float]:
     def choose(old: Float, data: Float, _: Float) -> Float:

@@ -34,6 +34,18 @@ class Geometry(msgspec.Struct, frozen=True, kw_only=True):
     def block_size(self) -> int:
         return math.prod(self.block)
 
+    @property
+    def grid(self) -> Extent:
+        """In workgroups, partial ones included."""
+        x, y, z = (-(-items // size) for items, size in zip(self.items, self.block, strict=True))
+        return x, y, z
+
+    def check_signs(self) -> None:
+        if min(*self.items, *self.block) < 1:
+            raise LaunchError("the grid or the block is empty", hint="every size must be 1 or more")
+        if min(self.shared, self.stack) < 0:
+            raise LaunchError("a size of shared memory or stack is negative", hint="give it in bytes")
+
 
 class Parameter(NamedTuple):
     name: str  # empty if the code does not say

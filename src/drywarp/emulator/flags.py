@@ -1,12 +1,14 @@
 """Finds the loads that read a flag, from the code alone: if the writer runs first, no poll is seen to repeat."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Final, NamedTuple
 
-from drywarp.emulator.engine.state import ACQUIRES, FLAG, TESTS
+from drywarp.emulator.engine.access import ACQUIRES, FLAG, GUESSES, TESTS
 
 _REACH: Final = 256  # instructions through which a value is followed
 _PEELED: Final = 48  # the most instructions between a loop's peeled first load and the loop's own
+_REGISTER: Final = re.compile(r"\b[asv](\d+|\[\d+:\d+\])|%\w+")  # of AMD or of PTX
 
 
 class Flow(NamedTuple):
@@ -24,6 +26,12 @@ class Flow(NamedTuple):
     compares: bool = False
     is_barrier: bool = False
     has_effect: bool = False  # a store, an atomic or a barrier
+    swaps: bool = False  # a compare-and-swap
+    spills: bool = False  # it stores to private memory, where a value is lost from sight
+
+
+def without_registers(text: str) -> str:
+    return _REGISTER.sub("", text)
 
 
 def flag_marks(code: Sequence[Flow], *, is_compiled: bool = True) -> bytearray:
@@ -61,7 +69,18 @@ def flag_marks(code: Sequence[Flow], *, is_compiled: bool = True) -> bytearray:
             marks[index] = TESTS | ACQUIRES
         elif flow.is_coherent and is_compiled and not flow.is_volatile:  # an atomic load
             marks[index] = ACQUIRES
+    for index in _guesses(code):
+        marks[index] |= GUESSES
     return marks
+
+
+def _guesses(code: Sequence[Flow]) -> Iterator[int]:
+    """The loads whose value may reach a compare-and-swap."""
+    if any(flow.swaps for flow in code):
+        loads = (index for index, flow in enumerate(code) if flow.load and not flow.is_atomic)
+        for load in loads:
+            if any(code[each].swaps or code[each].spills for each in _uses(code, load)):
+                yield load
 
 
 def _repeats(code: Sequence[Flow], index: int, loop: range) -> bool:
@@ -120,8 +139,8 @@ def _precedes_poll(code: Sequence[Flow], polls: Collection[int], load: int) -> b
     return following in polls and code[following].load == code[load].load
 
 
-def _decisions(code: Sequence[Flow], load: int) -> Iterator[int]:
-    """The instructions that decide something by the loaded value."""
+def _uses(code: Sequence[Flow], load: int) -> Iterator[int]:
+    """The instructions that read the loaded value, or what is made of it."""
     waiting = [(index, code[load].writes) for index in code[load].successors]
     seen: dict[int, int] = {}
     while waiting and len(seen) < _REACH:
@@ -130,12 +149,16 @@ def _decisions(code: Sequence[Flow], load: int) -> Iterator[int]:
             continue
         seen[index] = seen.get(index, 0) | carriers
         flow = code[index]
-        if flow.decides and flow.reads & carriers:
+        if flow.reads & carriers:
             yield index
         carriers = (
             carriers | flow.writes if flow.reads & carriers and not flow.load else carriers & ~flow.writes
         )
         waiting += [(following, carriers) for following in flow.successors]
+
+
+def _decisions(code: Sequence[Flow], load: int) -> Iterator[int]:
+    return (each for each in _uses(code, load) if code[each].decides)
 
 
 def _decides(code: Sequence[Flow], load: int) -> bool:

@@ -12,8 +12,8 @@ from drywarp.binary.region import CorruptError
 from drywarp.emulator.amdgpu.module import AmdModule
 from drywarp.emulator.amdgpu.registers import EMULATED_ARCHS
 from drywarp.emulator.backend import Program
+from drywarp.emulator.devices import DEVICES, OLDEST_NVIDIA
 from drywarp.emulator.memory import Memory
-from drywarp.emulator.ptx.gpus import GPUS
 from drywarp.toolchain.archs import Arch, Vendor
 
 if TYPE_CHECKING:
@@ -39,6 +39,14 @@ def generation(arch: Arch) -> int:
     return int(arch.chip.removeprefix("sm_"))
 
 
+def preference(code: GpuCode) -> tuple[int, ...]:
+    """The least is best, of several codes for one source. A device runs with XNACK off and SRAM ECC on."""
+    if code.arch.vendor is Vendor.NVIDIA:
+        return code.format is not Format.PTX, -generation(code.arch), code.arch.name == code.arch.chip
+    features = code.arch.features
+    return code.arch.name.endswith("-generic"), "xnack+" in features, "sramecc-" in features
+
+
 def open_program(code: GpuCode, device: Arch, memory: Memory) -> Program:
     """`code` must run on `device`. Raises `CorruptError` if its kernels cannot even be listed."""
     return Loader(device, memory).open(code)
@@ -55,8 +63,8 @@ class Loader:
         device = self._device
         if code.format is Format.UNLINKED:
             raise CorruptError(NOT_LINKED)
-        if device.name not in EMULATED_ARCHS and device.chip not in GPUS:
-            known = f"{', '.join(EMULATED_ARCHS)} and {min(GPUS)} to {max(GPUS)}"
+        if device.chip not in DEVICES:
+            known = f"{', '.join(EMULATED_ARCHS)} and {OLDEST_NVIDIA} to {max(DEVICES)}"
             return _NotEmulated(code, f"the emulator runs {known}, and this code is for {device.name}")
         if code.format is Format.CUBIN:
             return _NotEmulated(

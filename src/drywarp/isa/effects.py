@@ -1,5 +1,6 @@
 """What an instruction does to registers, counters and control flow, in the terms that the rules use."""
 
+from collections.abc import Iterable
 from enum import IntEnum, IntFlag, auto
 from typing import Final, NamedTuple
 
@@ -14,6 +15,12 @@ COUNTER_NAMES: Final = ("vmcnt", "lgkmcnt")
 COUNTER_LIMITS: Final = (63, 15)
 
 NEAR: Final = 64  # a use with at most this many instructions since its load is an error
+
+
+def wait_instruction(counts: Iterable[int]) -> str:
+    """With a count for each counter. One that is full asks for no wait."""
+    waits = zip(COUNTER_NAMES, counts, COUNTER_LIMITS, strict=True)
+    return " ".join(["s_waitcnt", *(f"{name}({count})" for name, count, limit in waits if count < limit)])
 
 
 class Order(IntEnum):

@@ -6,8 +6,8 @@ from typing import Final, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from drywarp.emulator.engine.shadow import LINE
 from drywarp.emulator.memory import Buffer
-from drywarp.runtime.heap import LINE
 
 _Item = TypeVar("_Item", bound=np.generic)
 _FULL: Final = (1 << LINE) - 1

@@ -5,12 +5,12 @@ from typing import Final
 
 import msgspec
 
+from drywarp.emulator.devices import Device, device_for
 from drywarp.emulator.memory import Buffer
 from drywarp.emulator.options import Options
 from drywarp.results.findings import Finding, Kind
 from drywarp.results.outcome import Coverage, Outcome
 from drywarp.runtime.client import Client, Request
-from drywarp.runtime.devices import Device, device_for
 from drywarp.runtime.errors import CallError, Code
 from drywarp.runtime.heap import Heap
 from drywarp.runtime.library import Library
@@ -84,9 +84,8 @@ class Context:
         for buffer, access in accesses:
             every = races(self.order, stream, buffer, access) if has_rivals else ()
             shown = sorted(filter(self._is_selected, every), key=lambda race: race.is_certain)
-            for race in (
-                shown[-1:] if access.actor.frees else shown
-            ):  # a free clashes with all that is pending
+            # A free clashes with all that is pending.
+            for race in shown[-1:] if access.actor.frees else shown:
                 finding = race_finding(race, self.client)
                 if finding.id not in found or finding.severity.rank < found[finding.id].severity.rank:
                     found[finding.id] = finding

@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from drywarp.emulator.engine.access import ACTION_VERBS, READ, WRITE
 from drywarp.emulator.memory import Buffer
 from drywarp.results.findings import Kind as FindingKind
 from drywarp.results.findings import Severity
@@ -15,10 +16,9 @@ from drywarp.runtime.context import Call
 from drywarp.runtime.errors import CallError
 from drywarp.runtime.heap import Kind, host_view, is_device_address
 from drywarp.runtime.host_findings import host_finding
-from drywarp.runtime.streams import READ, WRITE, Access, Actor, Stream
+from drywarp.runtime.streams import Access, Actor, Stream
 from drywarp.system.text import counted
 
-_VERBS: Final = {READ: "reads", WRITE: "writes"}
 _PROBED_SPAN: Final = 1 << 24
 
 
@@ -70,7 +70,7 @@ def whole_access(actor: Actor, buffer: Buffer, area: Area, action: int) -> Acces
 
 
 def _side(call: Call, area: Area, action: int) -> _Side:
-    context, verb = call.context, _VERBS[action]
+    context, verb = call.context, ACTION_VERBS[action]
     heap, buffer = context.heap, context.heap.holder(area.address)
     if buffer and area.address + area.span <= buffer.address + len(buffer.data):
         is_here = not context.mirrors.holds(area.address)
@@ -161,7 +161,9 @@ def _probe(call: Call, side: _Side) -> None:
 
 
 def _report_bad_pointer(call: Call, side: _Side) -> None:
-    message = f"{_VERBS[side.action]} {counted(side.area.span, 'byte')} of host memory that the program lacks"
+    message = (
+        f"{ACTION_VERBS[side.action]} {counted(side.area.span, 'byte')} of host memory that the program lacks"
+    )
     call.context.find(
         host_finding(call, FindingKind.OUT_OF_BOUNDS, message, "check the pointer and the size")
     )

@@ -11,11 +11,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from drywarp.emulator.engine.shadow import LINE
 from drywarp.emulator.memory import Buffer, Label, Memory
 from drywarp.runtime.client import PAGE, WINDOW_SIZE, Client
 from drywarp.runtime.errors import CallError, Code, UnservedError, require
 
-LINE: Final = 64
 # Linux puts nothing between these. Modules lie in the first part, and allocations in the second.
 _MODULES, _ALLOCATIONS, _END = 0x1100_0000_0000, 0x2000_0000_0000, 0x5000_0000_0000
 _MODULE_GAP: Final = 1 << 28

@@ -7,8 +7,9 @@ from drywarp.binary import bundle, elf, fatbin
 from drywarp.binary.find import items_in
 from drywarp.binary.items import Format, GpuCode, Place, Unreadable
 from drywarp.binary.region import CorruptError
+from drywarp.emulator.devices import DEVICES, Device
+from drywarp.emulator.programs import can_run, preference
 from drywarp.runtime.client import Client
-from drywarp.runtime.devices import DEVICES, Device
 from drywarp.runtime.errors import Code, UnservedError
 from drywarp.system.text import some
 from drywarp.toolchain.archs import EMULATED_DEVICES, Vendor
@@ -53,11 +54,8 @@ def codes_in(image: bytes, artifact: str) -> list[GpuCode]:
 
 def best_code(codes: Iterable[GpuCode], device: Device) -> GpuCode | None:
     """On NVIDIA's, the newest PTX that the driver could compile."""
-    if device.is_amd:
-        fitting = [code for code in codes if code.arch.runs_on(device.arch)]
-        return min(fitting, key=_amd_preference, default=None)
-    fitting = [code for code in codes if code.format is Format.PTX and _compiles_for(code, device)]
-    return max(fitting, key=lambda code: (_sm(code), code.arch.name), default=None)
+    runnable = (code for code in codes if device.is_amd or code.format is Format.PTX)
+    return min((code for code in runnable if can_run(code, device.arch)), key=preference, default=None)
 
 
 def likely_device(codes: Sequence[GpuCode], vendor: Vendor) -> Device:
@@ -83,16 +81,3 @@ def no_code(artifact: str, codes: Sequence[GpuCode], device: Device) -> Unserved
     else:
         reason = f"it has no PTX, and the emulator does not run machine code for NVIDIA: build it with {flag}"
     return UnservedError(f"{artifact}: {reason}", Code.NO_BINARY)
-
-
-def _amd_preference(code: GpuCode) -> tuple[bool, ...]:
-    features = code.arch.features
-    return code.arch.name.endswith("-generic"), "xnack+" in features, "sramecc-" in features
-
-
-def _sm(code: GpuCode) -> tuple[int, int]:
-    return divmod(int(code.arch.chip[3:]), 10)
-
-
-def _compiles_for(code: GpuCode, device: Device) -> bool:
-    return _sm(code) == device.version if code.arch.name.endswith("a") else _sm(code) <= device.version

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from drywarp.binary.region import CorruptError
 from drywarp.emulator.backend import DEFAULT_STACK, Extent, Geometry, LaunchError, times
 from drywarp.emulator.memory import Buffer
+from drywarp.isa.hardware import LARGEST_WORKGROUP
 from drywarp.results.findings import Kind
 from drywarp.results.outcome import Coverage, Outcome
 from drywarp.runtime.context import Call, Context
-from drywarp.runtime.devices import LARGEST_BLOCK
 from drywarp.runtime.errors import CallError, Code, UnservedError, require
 from drywarp.runtime.modules import Function
 from drywarp.runtime.streams import Access, Stream
@@ -82,7 +82,7 @@ def _check_shape(call: Call, function: Function, shape: Geometry) -> None:
     code = Code.INVALID_VALUE if call.library.is_driver else Code.INVALID_CONFIGURATION
     if not (all(shape.items) and all(shape.block)):
         raise _RefusedError(code, "the grid or the block is empty")
-    if math.prod(shape.block) > LARGEST_BLOCK or shape.block[2] > device.largest_block[2]:
+    if math.prod(shape.block) > LARGEST_WORKGROUP or shape.block[2] > device.largest_block[2]:
         raise _RefusedError(code, f"a block of {times(shape.block)} is too large")
     most = [(1 << 32) - 1] * 3 if device.is_amd else map(int.__mul__, device.largest_grid, shape.block)
     if any(map(int.__gt__, shape.items, most)):
@@ -136,9 +136,7 @@ def _run(context: Context, function: Function, packed: bytes, shape: Geometry) -
 def _conclude(context: Context, function: Function, stream: Stream, outcome: Outcome) -> None:
     def accesses() -> Iterator[tuple[Buffer, Access]]:
         for buffer, first_line, masks, instructions, site in context.heap.footprints:
-            if (
-                context.heap.holder(buffer.address) is buffer
-            ):  # and not the launch's own, such as its arguments
+            if context.heap.holder(buffer.address) is buffer:  # the launch's own buffers are gone
                 yield buffer, Access(function.actor, first_line, masks, instructions, site)
 
     context.report(outcome if context.selects(function.symbol) else _unselected(outcome))

@@ -7,9 +7,9 @@ from typing import Final
 from drywarp.binary.items import GpuCode
 from drywarp.binary.region import CorruptError
 from drywarp.emulator.backend import DeviceVariable
+from drywarp.emulator.devices import Device
 from drywarp.emulator.ptx.module import PtxModule
 from drywarp.runtime.client import Client
-from drywarp.runtime.devices import Device
 from drywarp.runtime.errors import CallError, Code, UnservedError
 from drywarp.runtime.heap import Heap, Kind
 from drywarp.runtime.images import codes_in, likely_device, read_images

@@ -8,9 +8,10 @@ from drywarp.binary.items import Format, GpuCode
 from drywarp.binary.kernels import kernel_resources
 from drywarp.binary.resources import Resources
 from drywarp.emulator.backend import DeviceVariable, Geometry, Program, Signature
+from drywarp.emulator.devices import Device
 from drywarp.emulator.memory import Memory
 from drywarp.emulator.programs import Loader
-from drywarp.runtime.devices import Device
+from drywarp.isa.hardware import LARGEST_WORKGROUP
 from drywarp.runtime.images import best_code, no_code
 from drywarp.runtime.streams import Actor
 
@@ -79,9 +80,8 @@ class Function:
 
     @property
     def most_threads(self) -> int:
-        return min(
-            self.resources.workgroup_size or 1024, self.module.device.most_threads(self.registers), 1024
-        )
+        by_registers = self.module.device.most_threads(self.registers)
+        return min(self.resources.workgroup_size or LARGEST_WORKGROUP, by_registers, LARGEST_WORKGROUP)
 
     def resident_blocks(self, threads: int, dynamic: int) -> int:
         if threads > self.most_threads or dynamic > self.most_dynamic:

@@ -21,15 +21,11 @@ class _Worker:
     def __init__(self, settings: Settings, log: IO[bytes]) -> None:
         self.channel, theirs = socket.socketpair()
         self.log, self.unread, self.is_busy = log, b"", False
+        encoded = msgspec.json.encode(settings).decode()
         with theirs:
             self.process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "drywarp.runtime.worker",
-                    msgspec.json.encode(settings).decode(),
-                ],
+                [sys.executable, "-P", "-m", "drywarp.runtime.worker", encoded],
+                env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # NumPy would start a thread for each core
                 stdin=theirs.fileno(),
                 stdout=log,
                 stderr=log,

@@ -2,7 +2,8 @@
 
 from typing import Final
 
-from drywarp.runtime.devices import LARGEST_BLOCK, Device
+from drywarp.emulator.devices import Device
+from drywarp.isa.hardware import LARGEST_WORKGROUP
 from drywarp.runtime.library import Value
 
 PCI_BUS: Final = 1
@@ -44,7 +45,7 @@ def properties(device: Device) -> dict[str, Value]:
         "l2CacheSize": device.cache,
         "multiProcessorCount": device.units,
         "warpSize": device.lanes,
-        "maxThreadsPerBlock": LARGEST_BLOCK,
+        "maxThreadsPerBlock": LARGEST_WORKGROUP,
         "maxThreadsDim": device.largest_block,
         "maxGridSize": device.largest_grid,
         "maxThreadsPerMultiProcessor": device.unit_threads,

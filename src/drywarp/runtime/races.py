@@ -7,20 +7,19 @@ import numpy as np
 from msgspec.structs import replace
 
 from drywarp.binary.items import stable_name
+from drywarp.emulator.engine.access import ACTION_NAMES, ACTION_VERBS, ATOMIC, READ, WRITE
+from drywarp.emulator.engine.shadow import LINE
 from drywarp.emulator.memory import Buffer
 from drywarp.results.findings import Detail, Finding, Kind, Severity, Site, stable_id
 from drywarp.runtime.callers import caller
 from drywarp.runtime.client import Client
-from drywarp.runtime.heap import LINE
-from drywarp.runtime.streams import ATOMIC, READ, WRITE, Access, Actor, Order, Stream
+from drywarp.runtime.streams import Access, Actor, Order, Stream
 from drywarp.toolchain.demangle import spellings
 
 _CLASHES: Final = (
     *((WRITE, READ), (READ, WRITE), (WRITE, WRITE)),
     *((ATOMIC, READ), (READ, ATOMIC), (ATOMIC, WRITE), (WRITE, ATOMIC)),
 )
-_ROLES: Final = ("read", "write", "atomic")
-_VERBS: Final = ("reads", "writes", "updates")
 
 
 class Side(NamedTuple):
@@ -103,7 +102,7 @@ def race_finding(race: Race, client: Client) -> Finding:
 
 def _party(side: Side, race: Race, client: Client) -> _Party:
     actor, first_line, _, instructions, site_of, _ = side.access
-    role, verb = ("free", "frees") if actor.frees else (_ROLES[side.action], _VERBS[side.action])
+    role, verb = ("free", "frees") if actor.frees else (ACTION_NAMES[side.action], ACTION_VERBS[side.action])
     if actor.artifact and site_of and instructions is not None:
         row = race.address // LINE - race.buffer.address // LINE - first_line
         site = replace(site_of(int(instructions[row, side.action])), role=role)

@@ -22,6 +22,7 @@ from drywarp.runtime.settings import Settings
 from drywarp.system.supervisor import adopt_orphans, end_descendants
 
 _LONGEST_PARENT: Final = 70  # a socket's path has room for 107 bytes
+_LOADERS_SIGNS: Final = frozenset(":$")  # which have a meaning in LD_AUDIT
 _LAST_NEWS_SECONDS: Final = 30
 
 
@@ -91,9 +92,7 @@ def _cut_short(straggler: Straggler) -> Outcome:
 @contextlib.contextmanager
 def _private_folder() -> Iterator[Path]:
     parent = tempfile.gettempdir()
-    is_fit = len(os.fsencode(parent)) <= _LONGEST_PARENT and not set(":$") & set(
-        parent
-    )  # the loader reads those
+    is_fit = len(os.fsencode(parent)) <= _LONGEST_PARENT and _LOADERS_SIGNS.isdisjoint(parent)
     folder = Path(tempfile.mkdtemp(prefix="drywarp-run-", dir=parent if is_fit else "/tmp"))
     try:
         yield folder

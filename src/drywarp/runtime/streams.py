@@ -13,7 +13,6 @@ from drywarp.results.findings import Site
 
 Clock: TypeAlias = dict["Stream", int]  # how many operations of each stream come before
 
-READ, WRITE, ATOMIC = range(3)
 NON_BLOCKING: Final = 1
 _FEW: Final = 8  # accesses to one buffer, below which they are not worth merging
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from drywarp.binary.code_object import Function
 from drywarp.binary.items import stable_name
-from drywarp.isa.effects import COUNTER_LIMITS, COUNTER_NAMES, NEAR, Flow
+from drywarp.isa.effects import NEAR, Flow, wait_instruction
 from drywarp.isa.instruction import without_constants
 from drywarp.isa.registers import register_name
 from drywarp.isa.table import IMPLICIT, READ, SLOTS
@@ -50,14 +50,12 @@ class Describer:
             rule, role, problem = "R1", "read", "{} is read while its load is in flight"
         else:
             rule, role, problem = "R2", "write", "{} is overwritten while its load is in flight"
-        counts = zip(COUNTER_NAMES, found.wait, COUNTER_LIMITS, strict=True)
-        wait = " ".join(f"{name}({count})" for name, count, limit in counts if count < limit)
         return self._finding(
             Kind.REGISTER_HAZARD,
             Severity.ERROR if found.distance <= NEAR else Severity.WARNING,
             rule,
             problem.format(register_name(found.register)),
-            f"s_waitcnt {wait}",
+            wait_instruction(found.wait),
             (self.site("load", found.load), self.site(role, found.use)),
             found.path,
             count=found.uses,

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from itertools import starmap
 from typing import Any, Final, NamedTuple
 
 from drywarp.binary.code_object import code_object_arch
@@ -13,11 +12,9 @@ from drywarp.binary.kernels import kernel_resources
 from drywarp.binary.region import Region
 from drywarp.binary.resources import Resources
 from drywarp.binary.source_text import text_code
-from drywarp.emulator.amdgpu.limits import LARGEST_WORKGROUP, SHARED_BYTES
-from drywarp.emulator.amdgpu.registers import LANES
+from drywarp.emulator.devices import DEVICES, Device
 from drywarp.emulator.programs import generation
-from drywarp.emulator.ptx.gpus import GPUS, LARGEST_BLOCK, Gpu
-from drywarp.emulator.ptx.operation import LANES as WARP
+from drywarp.isa.hardware import LARGEST_WORKGROUP
 from drywarp.system.errors import DrywarpError, did_you_mean
 from drywarp.toolchain.archs import parse_arch
 
@@ -29,9 +26,7 @@ class Target(NamedTuple):
     warp_size: int
     largest_workgroup: int
     properties: Mapping[str, object]  # what the backend's own `get_device_properties` would say
-    code: Callable[
-        [Mapping[str, Any], Place], GpuCode
-    ]  # picks what to emulate from a compiled kernel's `asm`
+    code: Callable[[Mapping[str, Any], Place], GpuCode]  # what to emulate, of a compiled kernel's `asm`
     resources: Callable[[bytes], Resources]  # of the binary that a GPU would load
 
 
@@ -45,19 +40,6 @@ def _amd_resources(binary: bytes) -> Resources:
     return kernel_resources(_code_object({"hsaco": binary}, Place("")))[0]
 
 
-def _amd(name: str, compute_units: int) -> Target:
-    properties = {
-        "arch": name,
-        "warpSize": LANES,
-        "max_shared_mem": SHARED_BYTES[name],
-        "max_num_regs": 65_536,
-        "max_threads_per_sm": 2048,
-        "multiprocessor_count": compute_units,
-        "cooperativeLaunch": 1,
-    }
-    return Target(name, "hip", name, LANES, LARGEST_WORKGROUP, properties, _code_object, _amd_resources)
-
-
 def _ptx(asm: Mapping[str, Any], place: Place) -> GpuCode:
     (code,) = text_code(place, Region.of_bytes(asm["ptx"].encode()), (), named=True)
     return code
@@ -68,20 +50,23 @@ def _nvidia_resources(binary: bytes) -> Resources:
     return next(iter(cubin_kernels(binary)))
 
 
-def _nvidia(name: str, gpu: Gpu) -> Target:
-    properties = {
-        "warpSize": WARP,
-        "max_shared_mem": gpu.shared,
+def _target(device: Device) -> Target:
+    name, lanes = device.arch.name, device.lanes
+    properties: dict[str, object] = {
+        "warpSize": lanes,
+        "max_shared_mem": device.most_shared,
         "max_num_regs": 65_536,
-        "max_threads_per_sm": gpu.threads,
-        "multiprocessor_count": gpu.processors,
+        "max_threads_per_sm": device.unit_threads,
+        "multiprocessor_count": device.units,
     }
-    number = generation(parse_arch(name))
-    return Target(name, "cuda", number, WARP, LARGEST_BLOCK, properties, _ptx, _nvidia_resources)
+    if device.is_amd:
+        properties |= {"arch": name, "cooperativeLaunch": 1}
+        return Target(name, "hip", name, lanes, LARGEST_WORKGROUP, properties, _code_object, _amd_resources)
+    number = generation(device.arch)
+    return Target(name, "cuda", number, lanes, LARGEST_WORKGROUP, properties, _ptx, _nvidia_resources)
 
 
-_AMD: Final = (_amd("gfx942", 304), _amd("gfx950", 256))  # MI300X, MI355X
-_TARGETS: Final = {target.name: target for target in (*_AMD, *starmap(_nvidia, GPUS.items()))}
+_TARGETS: Final = {name: _target(device) for name, device in DEVICES.items()}
 
 
 def find_target(arch: str) -> Target:

@@ -5,8 +5,8 @@ from typing import Final
 
 from drywarp.emulator.amdgpu.core.state import REGISTERS
 from drywarp.emulator.amdgpu.ops import LOADS, READS, WRITES, Decoded
-from drywarp.emulator.engine.state import ATOMIC, PLAIN, READ
-from drywarp.emulator.flags import Flow
+from drywarp.emulator.engine.access import ATOMIC, PLAIN, READ
+from drywarp.emulator.flags import Flow, without_registers
 from drywarp.isa import effects
 from drywarp.isa.registers import EXEC
 
@@ -16,7 +16,6 @@ _READS_SCC: Final = re.compile(r"s_(cbranch_scc|cselect|cmov|addc|subb)")
 _WRITES_SCC: Final = re.compile(
     r"s_(cmp|bitcmp|add|sub|min|max|abs|n?and|n?or|xn?or|not|lsh|ashr|bfe|bcnt|wqm)"
 )
-_REGISTER: Final = re.compile(r"\b[asv](\d+|\[\d+:\d+\])")
 _STOPS: Final = (effects.Flow.BRANCH, effects.Flow.END, effects.Flow.TRAP, effects.Flow.JUMP_REGISTER)
 
 
@@ -29,20 +28,21 @@ def flow_of(decoded: Decoded, following: int | None, target: int | None) -> Flow
     successors = (None if kind in _STOPS else following, None if kind is effects.Flow.CALL else target)
     is_memory = "action" in site and not name.startswith("scratch_")
     loads = is_memory and decoded.registers(LOADS)
+    stores = decoded.lowered.loads_to_lds or (is_memory and site["action"] != READ)
     is_coherent = is_memory and site.get("scope", PLAIN) != PLAIN
     return Flow(
         reads,
         writes,
         tuple(each for each in successors if each is not None),
         decides=kind is effects.Flow.CONDITIONAL or bool(writes & _EXEC),
-        load=_REGISTER.sub("", decoded.text) if loads else None,
+        load=without_registers(decoded.text) if loads else None,
         is_atomic=site.get("action") == ATOMIC,
         is_coherent=is_coherent,
         is_volatile=bool(site.get("is_volatile")),
         compares="_cmp" in name and not is_memory,
         is_barrier=name == "s_barrier",
         is_shared=name.startswith("ds_"),
-        has_effect=name == "s_barrier"
-        or decoded.lowered.loads_to_lds
-        or (is_memory and site["action"] != READ),
+        has_effect=name == "s_barrier" or stores,
+        swaps=bool(site.get("compares")),
+        spills=name.startswith("scratch_store"),
     )

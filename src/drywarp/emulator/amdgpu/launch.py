@@ -10,30 +10,24 @@ import numpy as np
 from drywarp.binary.code_object import CodeObject, Kernel
 from drywarp.binary.items import GpuCode
 from drywarp.emulator.amdgpu.core.state import LateMachine, Machine, Op, Program
-from drywarp.emulator.amdgpu.limits import SHARED_BYTES
 from drywarp.emulator.amdgpu.ops import CORE
 from drywarp.emulator.amdgpu.printing import Hostcall
 from drywarp.emulator.amdgpu.program import Allocation, KernelCode, Source
-from drywarp.emulator.amdgpu.registers import LANES, ROWS
+from drywarp.emulator.amdgpu.registers import LANES
 from drywarp.emulator.amdgpu.start import Start
 from drywarp.emulator.amdgpu.wordings import WORDINGS
+from drywarp.emulator.devices import DEVICES
 from drywarp.emulator.driver.outcome import launch_outcome
 from drywarp.emulator.driver.task import Wording
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.state import Launch, Wave
 from drywarp.emulator.memory import Memory
-from drywarp.emulator.native.library import entry_address
 from drywarp.emulator.native.structs import Pointer
 from drywarp.emulator.options import Options
-from drywarp.isa.effects import COUNTER_LIMITS, COUNTER_NAMES
+from drywarp.isa.effects import wait_instruction
 from drywarp.isa.registers import register_name
 from drywarp.results.findings import Site
 from drywarp.results.outcome import Coverage, Outcome, incomplete, merge
-
-_COMPUTE_UNITS: Final = {"gfx942": 304, "gfx950": 256}  # MI300X and MI355X
-_LDS_GRANULES: Final = {"gfx942": 512, "gfx950": 1280}
-_SIMDS: Final = 4
-_WAVES_PER_SIMD: Final = 8
 
 
 class _Decoded:
@@ -59,7 +53,7 @@ def run_kernel(
         _DECODED[code_object] = _Decoded(code_object, code)
     decoded = _DECODED[code_object]
     if kernel.size and kernel not in decoded.kernels:
-        allocation = Allocation(start.vector_registers, start.accumulator_offset)
+        allocation = Allocation(start.vector_registers, start.accumulator_offset, start.split_groups)
         decoded.kernels[kernel] = KernelCode(decoded.source, kernel, allocation)
     if not kernel.size or start.entry not in decoded.kernels[kernel].indices:
         return incomplete(f"{subject} has no instruction at its entry")
@@ -70,12 +64,6 @@ def run_kernel(
         )
         return merge([outcome, Outcome(coverage=Coverage(assumed=(premise,)))])
     return outcome
-
-
-def resident_groups(arch: str, waves: int, registers: int, shared: int) -> int:
-    """How many workgroups one compute unit holds at once."""
-    by_registers = min(ROWS // registers, _WAVES_PER_SIMD) * _SIMDS // waves
-    return max(min(by_registers, SHARED_BYTES[arch] // max(shared, 1)), 1)
 
 
 class _Task:
@@ -93,7 +81,7 @@ class _Task:
     ) -> None:
         self.artifact, self.arch, self.kernel = code.place.artifact, code.arch.name, kernel.name
         x, y, z = (-(-items // block) for items, block in zip(start.items, start.block, strict=True))
-        self.grid = (x, y, z)
+        self.grid, self.is_compiled = (x, y, z), kernels[kernel].is_compiled
         self._kernels, self._kernel, self._start, self._code = kernels, kernel, start, kernels[kernel]
         self._program, self._hostcall = Program(), hostcall
         self.digest = self._code.digest
@@ -115,36 +103,23 @@ class _Task:
         if self._hostcall:
             self._hostcall.reset()
         program.ops, program.op_count = Pointer.to(code.ops, Op), len(code.ops)
-        program.entry, program.base, program.mode = (
-            program.ops[code.indices[start.entry]],
-            start.base,
-            start.mode,
-        )
+        program.entry = program.ops[code.indices[start.entry]]
+        program.base, program.mode = start.base, start.mode
         program.items.fill(start.items)
         program.block.fill(start.block)
         program.group_id_registers.fill(start.group_id_registers)
         program.scalars.fill(start.scalars)
-        program.group_info_register, program.item_id_dimensions = (
-            start.group_info_register,
-            start.item_id_dimensions,
-        )
+        program.group_info_register = start.group_info_register
+        program.item_id_dimensions = start.item_id_dimensions
         program.vgprs, program.agprs = max(code.vgprs, 1), code.agprs
 
         launch.program, launch.lanes = program.address, LANES
         launch.machine_size = (LateMachine if launch.late_loads else Machine).byte_size
-        launch.start_wave, launch.run_wave, launch.hash_wave = (
-            entry_address(CORE, name) for name in ("start_wave", "run_wave", "hash_wave")
-        )
-        waves, shared = (
-            -(-math.prod(start.block) // LANES),
-            start.shared + -start.shared % _LDS_GRANULES[self.arch],
-        )
-        launch.group_count, launch.waves_per_group, launch.shared_size = math.prod(self.grid), waves, shared
-        launch.is_compiled = code.is_compiled
+        device, threads = DEVICES[self.arch], math.prod(start.block)
+        launch.waves_per_group, launch.is_compiled = -(-threads // LANES), self.is_compiled
+        launch.shared_asked, launch.shared_size = start.shared, device.allotted_shared(start.shared)
         launch.private_size, launch.splits_groups = start.scratch, start.split_groups
-        launch.most_residents = _COMPUTE_UNITS[self.arch] * resident_groups(
-            self.arch, waves, start.vector_registers, shared
-        )
+        launch.most_residents = device.most_residents(threads, start.vector_registers, start.shared)
 
     def serve(self, wave: Wave) -> bytes | None:
         return self._hostcall.serve() if self._hostcall else None
@@ -170,5 +145,4 @@ class _Task:
         return register_name(number)
 
     def wait_text(self, counts: int) -> str:
-        waits = zip(COUNTER_NAMES, counts.to_bytes(2, "little"), COUNTER_LIMITS, strict=True)
-        return " ".join(["s_waitcnt", *(f"{name}({count})" for name, count, limit in waits if count < limit)])
+        return wait_instruction(counts.to_bytes(2, "little"))

@@ -8,7 +8,7 @@ from drywarp.emulator.amdgpu.lowered import Lowered
 from drywarp.emulator.amdgpu.matrix.transposes import element_sources
 from drywarp.emulator.amdgpu.memory_ops import atomic_data, row_of, transfer_data
 from drywarp.emulator.amdgpu.registers import LANES
-from drywarp.emulator.engine.state import ATOMIC, GROUP_SCOPE, READ, WRITE
+from drywarp.emulator.engine.access import ATOMIC, GROUP_SCOPE, READ, WRITE
 from drywarp.isa.instruction import Instruction, UnknownInstructionError
 from drywarp.isa.operands import Modifiers
 
@@ -36,10 +36,8 @@ def lower_lds(instruction: Instruction, encoding: bytes, *, keeps_half: bool) ->
             fields=fields | dict(zip(("result_row", "address_row", "data_row"), rows, strict=True)),
         )
     if name in _COUNTS:
-        combine, site = (
-            atomic_data(_COUNTS[name], "u32").combine,
-            {"action": ATOMIC, "scope": GROUP_SCOPE, "returns": 1},
-        )
+        combine = atomic_data(_COUNTS[name], "u32").combine
+        site = {"action": ATOMIC, "scope": GROUP_SCOPE, "returns": 1}
         return Lowered("lds_count_lanes", (), fields | {"size": 4, "result_row": rows[0]}, site, combine)
     parts = _ACCESS.fullmatch(name)
     if parts is None:
@@ -58,9 +56,8 @@ def _lower_access(
     else:
         half, high = bool(parts["half"]), bool(parts["high"])
         data = transfer_data(bits // 8, signed=kind == "i", half=half, high=high, keeps_half=keeps_half)
-    names = ["result_row"] * (action == READ or bool(parts["returns"])) + ["address_row"] * (
-        not parts["by_lane"]
-    )
+    names = ["result_row"] if action == READ or parts["returns"] else []
+    names += [] if parts["by_lane"] else ["address_row"]
     names += ["second_data_row", "data_row"] if operation == "cmpst" else ["data_row", "second_data_row"]
     fields |= {"size": data.size, **dict(zip(names, rows, strict=False))}
     site = {

@@ -3,22 +3,16 @@
 from typing import Final
 
 from drywarp.binary.code_object import Interface
-from drywarp.emulator.amdgpu.registers import LANES, ROWS
 from drywarp.emulator.amdgpu.start import Start
 from drywarp.emulator.backend import Geometry, LaunchError, times
+from drywarp.emulator.devices import DEVICES
+from drywarp.isa.hardware import LARGEST_WORKGROUP
 
-LARGEST_WORKGROUP: Final = 1024
-SHARED_BYTES: Final = {"gfx942": 64 << 10, "gfx950": 160 << 10}
-SCRATCH_BYTES: Final = 131_056  # for each work-item
 _LARGEST_GRID: Final = (1 << 32) - 1  # work-items in one dimension: the dispatch packet has 32 bits for them
-_SIMDS: Final = 4
 
 
 def check_geometry(geometry: Geometry, stated: Interface) -> None:
-    if min(*geometry.items, *geometry.block) < 1:
-        raise LaunchError("the grid or the block is empty", hint="every size must be 1 or more")
-    if min(geometry.shared, geometry.stack) < 0:
-        raise LaunchError("a size of shared memory or stack is negative", hint="give it in bytes")
+    geometry.check_signs()
     if geometry.block_size > LARGEST_WORKGROUP:
         raise LaunchError(
             f"a block of {times(geometry.block)} has {geometry.block_size:,} work-items",
@@ -54,17 +48,18 @@ def _check_promises(geometry: Geometry, stated: Interface) -> None:
 
 
 def check_resources(start: Start, geometry: Geometry, arch: str) -> None:
-    if start.shared > SHARED_BYTES[arch]:
+    device = DEVICES[arch]
+    if start.shared > device.most_shared:
         raise LaunchError(
             f"the launch needs {start.shared:,} bytes of LDS, of which {geometry.shared:,} are dynamic",
-            hint=f"{arch} has {SHARED_BYTES[arch]:,} for a workgroup",
+            hint=f"{arch} has {device.most_shared:,} for a workgroup",
         )
-    if start.scratch > SCRATCH_BYTES:
+    if start.scratch > device.hardware.scratch:
         raise LaunchError(
             f"the launch needs {start.scratch:,} bytes of scratch for each work-item",
-            hint=f"{arch} has at most {SCRATCH_BYTES:,}",
+            hint=f"{arch} has at most {device.hardware.scratch:,}",
         )
-    most = ROWS // start.vector_registers * _SIMDS * LANES
+    most = device.most_threads(start.vector_registers)
     if geometry.block_size > most and not start.split_groups:
         raise LaunchError(
             f"a block of {geometry.block_size:,} work-items with {start.vector_registers} vector registers each"

@@ -11,7 +11,7 @@ class Lowered(msgspec.Struct, frozen=True):
     handler: Handler | str  # generated, or the name of an entry of the core
     operands: tuple[int, ...] = ()
     fields: dict[str, Any] = {}  # of `core.state.Op`
-    site: dict[str, int] = {}  # of `engine.state.Site`
+    site: dict[str, int] = {}  # of `engine.access.Site`
     combine: Handler | None = None
     table: tuple[int, ...] = ()
     loads_to_lds: bool = False

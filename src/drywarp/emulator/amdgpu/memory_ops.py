@@ -7,7 +7,7 @@ from drywarp.emulator.amdgpu.control_ops import scalar_register, scalar_source
 from drywarp.emulator.amdgpu.core.state import NONE
 from drywarp.emulator.amdgpu.lowered import Lowered
 from drywarp.emulator.atomics import Atomic, atomic_handler
-from drywarp.emulator.engine.state import ATOMIC, DEVICE_SCOPE, GROUP_SCOPE, PLAIN, READ, WRITE
+from drywarp.emulator.engine.access import ATOMIC, DEVICE_SCOPE, GROUP_SCOPE, PLAIN, READ, WRITE
 from drywarp.emulator.native.handlers import Handler
 from drywarp.isa.instruction import Instruction, UnknownInstructionError, operand_registers
 from drywarp.isa.operands import Modifiers
@@ -40,10 +40,10 @@ def transfer_data(size: int, *, signed: bool, half: bool, high: bool, keeps_half
 
 
 def atomic_data(operation: str, element: str, elements: int = 1) -> Data:
-    combine = atomic_handler(Atomic(operation, element, elements))
+    combine = atomic_handler(atomic := Atomic(operation, element, elements))
     if combine is None:
         raise UnknownInstructionError("it is not modelled")
-    return Data(elements * int(element[-2:]) // 8, {"compares": operation == "compare_swap"}, combine)
+    return Data(elements * int(element[-2:]) // 8, atomic.site, combine)
 
 
 def row_of(operand: str) -> int:
@@ -57,13 +57,8 @@ def lower_memory(instruction: Instruction, parts: re.Match[str], *, keeps_half: 
     is_scalar, to_lds = space in _HANDLERS, bool(parts[3]) or modifiers.flag("lds")
     narrow, wide = modifiers.flag("glc" if is_scalar else "sc0"), modifiers.flag("sc1")
     modifiers.flag("nt")  # a hint for the caches
-    scope = (
-        DEVICE_SCOPE
-        if action == ATOMIC or wide or (narrow and is_scalar)
-        else GROUP_SCOPE
-        if narrow
-        else PLAIN
-    )
+    reaches_device = action == ATOMIC or wide or (narrow and is_scalar)
+    scope = DEVICE_SCOPE if reaches_device else GROUP_SCOPE if narrow else PLAIN
     returns = action == ATOMIC and narrow
 
     operands = list(instruction.operands)

@@ -14,7 +14,7 @@ from drywarp.emulator.amdgpu.lds_ops import lower_lds
 from drywarp.emulator.amdgpu.lowered import Lowered
 from drywarp.emulator.amdgpu.matrix import lower as matrix
 from drywarp.emulator.amdgpu.memory_ops import MEMORY, lower_memory
-from drywarp.emulator.engine.state import WRITE
+from drywarp.emulator.engine.access import WRITE
 from drywarp.emulator.native.handlers import Handler, addresses
 from drywarp.emulator.native.library import entry_address
 from drywarp.emulator.native.structs import dtype_of

@@ -20,9 +20,8 @@ _WORD: Final = 8
 # The words of buffer_t, and then those of the amd_signal_t that is its doorbell.
 _HEADERS, _PAYLOADS, _DOORBELL, _FREE, _READY, _INDEX_MASK = range(6)
 _SIGNAL, _MAILBOX_POINTER, _MAILBOX, _FIRST_HEADER = 8, 10, 15, 16
-_NEXT, _ACTIVE_LANES, _SERVICE = range(
-    3
-)  # of a packet's header; the half above the service says "not served"
+# The words of a packet's header. The half above the service says "not served".
+_NEXT, _ACTIVE_LANES, _SERVICE = range(3)
 _HEADER_WORDS: Final = 3
 _SLOT_WORDS: Final = 8  # for each lane: a descriptor, and up to seven words of its message
 _MOST_PACKETS: Final = 1 << 14  # a wave holds one at a time, and no device has more resident waves

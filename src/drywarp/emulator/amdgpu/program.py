@@ -12,14 +12,16 @@ from drywarp.binary.code_object import CodeObject, Function, Kernel
 from drywarp.binary.items import GpuCode
 from drywarp.binary.lines import LineTable, SourceLine
 from drywarp.emulator.amdgpu.core.state import Op
+from drywarp.emulator.amdgpu.counting import counting_stores
 from drywarp.emulator.amdgpu.flows import flow_of
 from drywarp.emulator.amdgpu.lowered import Lowered
 from drywarp.emulator.amdgpu.ops import LOADS, READS, WRITES, Decoded, decode, op_records
 from drywarp.emulator.amdgpu.registers import ROWS
-from drywarp.emulator.engine.state import MAY_BE_SHARED
+from drywarp.emulator.engine.access import COUNTS, MAY_BE_SHARED
 from drywarp.emulator.flags import flag_marks
 from drywarp.isa.effects import Flow
 from drywarp.isa.listing import Listed, listing
+from drywarp.isa.memory import FLAT, VECTOR_MEMORY
 from drywarp.isa.registers import FIRST_AGPR, FIRST_VGPR, register_name
 from drywarp.results.findings import Site
 from drywarp.results.outcome import digest_of
@@ -31,13 +33,13 @@ _PADDING: Final = ("s_nop 0", "v_cndmask_b32_e32 v0, s0, v0, vcc", ".long 0xbf9f
 
 
 class Allocation(NamedTuple):
-    """The vector registers that the kernel's descriptor gives each wave."""
+    """What the kernel's descriptor gives each wave."""
 
-    total: int
+    total: int  # vector registers; past them, the hardware does not do what an instruction says
     accumulator_offset: int  # where among them a0 is
+    split_groups: bool  # then there is no LDS, and a flat instruction completes as a global one does (C8)
 
     def limit(self, decoded: Decoded) -> Decoded:
-        """Past them, the hardware does not do what the instruction says."""
         for first, end in (slot.registers for slot in decoded.slots):
             needed = end - FIRST_VGPR if first < FIRST_AGPR else end - FIRST_AGPR + self.accumulator_offset
             if needed > self.total:
@@ -46,6 +48,8 @@ class Allocation(NamedTuple):
                     f" raise .amdhsa_next_free_vgpr to {needed} or more"
                 )
                 return Decoded(decoded.text, Lowered("refuse"), refusal=refusal)
+        if self.split_groups and decoded.effects.orders == FLAT:
+            return decoded._replace(effects=decoded.effects._replace(orders=VECTOR_MEMORY))
         return decoded
 
 
@@ -101,7 +105,7 @@ class KernelCode:
             if (function := waiting.pop()) not in listings:
                 listings[function] = source.listing(function)
                 waiting += self._callees(listings[function])
-        self.digest = digest_of(each.text for each in listings[kernel])
+        self.digest = digest_of(each.text or "" for each in listings[kernel])
         self._functions = tuple(sorted(listings, key=lambda function: function.address))
 
         keeps_half = "sramecc-" in source.arch.features
@@ -150,10 +154,13 @@ class KernelCode:
             flows.append(flow_of(each, None if each is _PAST_END else index + 1, target))
             touched |= -1 << FIRST_VGPR if each.mnemonic.startswith("s_set_gpr_idx") else 0
             touched |= each.registers(READS | WRITES | LOADS)
-        marks = zip(flag_marks(flows, is_compiled=self.is_compiled), self.instructions, strict=True)
-        self.marks = bytes(
-            mark | MAY_BE_SHARED * each.text.startswith(("ds_", "flat_")) for mark, each in marks
-        )
+        marks = flag_marks(flows, is_compiled=self.is_compiled)
+        for index, each in enumerate(self.instructions):
+            marks[index] |= MAY_BE_SHARED * each.text.startswith(("ds_", "flat_"))
+        # An author of assembly knows that a wave's lanes are in step, and may count on it.
+        for index in counting_stores(self.instructions, flows) if self.is_compiled else ():
+            marks[index] |= COUNTS
+        self.marks = bytes(marks)
         half = (1 << ROWS // 2) - 1
         self.vgprs, self.agprs = (
             (touched >> first & half).bit_length() for first in (FIRST_VGPR, FIRST_AGPR)

@@ -1,10 +1,8 @@
 """What a launch starts from."""
 
-from typing import TypeAlias
-
 import msgspec
 
-Extent: TypeAlias = tuple[int, int, int]
+from drywarp.emulator.backend import Extent
 
 
 class Start(msgspec.Struct, frozen=True, kw_only=True):

@@ -8,6 +8,7 @@ from drywarp.results.findings import Kind, Severity
 
 _BOTH_WAVES: Final = "one wave {first_does} {place} and another {second_does} it"
 _BOTH_GROUPS: Final = "one workgroup {first_does} {place} and another {second_does} it"
+_COUNT_ONCE: Final = "lanes of one instruction each add to {place}, and all but one of the updates are lost"
 
 WORDINGS: Final = {
     Cause.NO_BARRIER: Wording(
@@ -29,6 +30,10 @@ WORDINGS: Final = {
     Cause.SCALAR_CACHE: Wording(
         None, "W12", "a scalar load reads {place}, which this launch {first_does}; the scalar cache may be stale",
         "read it with a vector load at {second}, and do not declare the pointer `const __restrict__`",
+    ),
+    Cause.OTHER_CACHE_IN_FLIGHT: Wording(
+        None, "W12", "a wave {second_does} {place} while its own access through the other cache is in flight",
+        "wait for {first} with `s_waitcnt` before {second}: scalar and vector accesses overtake each other",
     ),
     Cause.NO_HAND_OFF: Wording(
         None, "W1", _BOTH_GROUPS + ", with nothing to order them",
@@ -54,6 +59,12 @@ WORDINGS: Final = {
     Cause.LANES_CLASH: Wording(
         None, "W11", "lanes of one instruction write different values to {place}",
         "let one lane write it at {first}, or use an atomic", Severity.WARNING,
+    ),
+    Cause.SOME_LANES_COUNT: Wording(
+        None, "W11", _COUNT_ONCE, "use an atomic at {first}, or give each lane its own place"
+    ),
+    Cause.ALL_LANES_COUNT: Wording(
+        None, "W11", _COUNT_ONCE, "use an atomic at {first}, or let one lane do it if once is meant", Severity.WARNING
     ),
     Cause.READ_IN_FLIGHT: Wording(
         Kind.REGISTER_HAZARD, "R1", "{place} is read while its load is in flight", "put `{wait}` before {second}"

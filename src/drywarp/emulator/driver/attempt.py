@@ -1,6 +1,7 @@
 """One run of a launch on the compiled core. Its writes can be undone until it is closed."""
 
 import contextlib
+import math
 import threading
 from typing import Final, NamedTuple
 
@@ -11,9 +12,10 @@ from drywarp.emulator.driver.buffers import BufferTable
 from drywarp.emulator.driver.seen import Seen, events_of, merged
 from drywarp.emulator.driver.task import Task
 from drywarp.emulator.engine import state
+from drywarp.emulator.engine.access import ACQUIRES, FLAG, MAY_BE_SHARED
 from drywarp.emulator.engine.state import FINISHED, LEVELS, MOST_WAVES, NEEDS_HOST, RUNNING, Launch, Worker
 from drywarp.emulator.memory import Memory
-from drywarp.emulator.native.library import entry_function
+from drywarp.emulator.native.library import entry_address, entry_function
 from drywarp.emulator.native.structs import Pointer
 from drywarp.emulator.options import WORKGROUP_INSTRUCTIONS
 
@@ -21,10 +23,11 @@ _UNLIMITED: Final = 1 << 62
 
 
 class Way(msgspec.Struct, frozen=True, kw_only=True):
-    """How an attempt runs. The fields but the first two are those of `Launch`."""
+    """How an attempt runs. The fields but the first three are those of `Launch`."""
 
     threads: int = 1
     budget: int | None = None
+    detailed_lines: frozenset[int] = frozenset()
     checks: bool = True
     reverse: bool = False
     late_loads: bool = False
@@ -61,16 +64,21 @@ class Attempt:
         self.buffers = BufferTable(memory, written)
 
         launch = self._launch = Launch()
-        for field in way.__struct_fields__[2:]:
+        for field in way.__struct_fields__[3:]:
             setattr(launch, field, getattr(way, field))
         launch.budget = _UNLIMITED if way.budget is None else min(way.budget, _UNLIMITED)
         launch.group_budget = WORKGROUP_INSTRUCTIONS if way.budget is None else _UNLIMITED
         launch.buffers, launch.buffer_count = Pointer.to(self.buffers.records), len(self.buffers.records)
         launch.keeps_footprints, launch.marks = memory.keeps_footprints, Pointer.to(self._marks)
+        launch.detailed_lines = Pointer.to(np.fromiter(way.detailed_lines, np.int64))
+        launch.detailed_count = len(way.detailed_lines)
+        launch.group_count = math.prod(task.grid)
+        for entry in ("start_wave", "run_wave", "hash_wave"):
+            setattr(launch, entry, entry_address(task.core, entry))
         task.prepare(launch)
-        acquiring = int(np.bitwise_or.reduce(self._marks[self._marks & state.ACQUIRES != 0]))
-        launch.may_hand_off, launch.has_polls = bool(acquiring), acquiring & state.FLAG
-        launch.has_shared_flags = launch.orders_lanes or acquiring & state.MAY_BE_SHARED
+        acquiring = int(np.bitwise_or.reduce(self._marks[self._marks & ACQUIRES != 0]))
+        launch.may_hand_off, launch.has_polls = bool(acquiring), acquiring & FLAG
+        launch.has_shared_flags = launch.orders_lanes or acquiring & MAY_BE_SHARED
         launch.clock_depth = ((launch.group_count * LEVELS * MOST_WAVES - 1).bit_length() + 3) // 4
 
     def run(self) -> Result:
@@ -82,7 +90,7 @@ class Attempt:
         if stop != FINISHED:
             self._call("check_residents", stopped)
         self._written.update(self.buffers.written())
-        return Result(
+        result = Result(
             stop,
             stopped.stop_instruction,
             stopped.stop_address,
@@ -93,14 +101,27 @@ class Attempt:
             any(worker.hand_offs_used for worker in self._workers),
             any(worker.has_forgotten for worker in self._workers),
         )
+        self._close_workers()
+        return result
 
     def undo(self) -> None:
-        self._call("undo_writes", self._launch)
+        self._set_undone(True)
+
+    def redo(self) -> None:
+        """Memory must be as `undo` left it."""
+        self._set_undone(False)
 
     def close(self) -> None:
+        self._close_workers()
+        self._call("close_buffers", self._launch)
+
+    def _set_undone(self, is_undone: bool) -> None:
+        self._launch.undoes = is_undone
+        self._call("swap_pages", self._launch)
+
+    def _close_workers(self) -> None:
         while self._workers:
             self._call("close_worker", self._workers.pop())
-        self._call("close_buffers", self._launch)
 
     def _call(self, entry: str, subject: Worker | Launch) -> None:
         entry_function(self._task.core, entry)(subject.address)

@@ -7,8 +7,9 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from drywarp.emulator.engine import state
-from drywarp.emulator.engine.state import ATOMIC, LINE, PAGE, WRITE, LineFootprint
+from drywarp.emulator.engine import shadow
+from drywarp.emulator.engine.access import ATOMIC, WRITE
+from drywarp.emulator.engine.shadow import LINE, PAGE, LineFootprint
 from drywarp.emulator.memory import Buffer, Footprint, Memory
 from drywarp.emulator.native.structs import dtype_of
 from drywarp.results.findings import Site
@@ -20,7 +21,7 @@ _ALL_MEMORY: Final = ctypes.c_uint8 * (1 << 46)  # ctypes keeps a type for each 
 class BufferTable:
     def __init__(self, memory: Memory, written: Collection[int]) -> None:
         self._memory, self._buffers = memory, tuple(memory.buffers)
-        self.records = np.zeros(len(self._buffers), dtype_of(state.Buffer))
+        self.records = np.zeros(len(self._buffers), dtype_of(shadow.Buffer))
         self.records[_FIELDS] = [_record(buffer, buffer.address in written) for buffer in self._buffers]
 
     def written(self) -> list[int]:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Final
 
 from drywarp.emulator.driver.seen import Seen
+from drywarp.emulator.engine.access import ATOMIC, READ
 from drywarp.emulator.engine.events import Cause
-from drywarp.emulator.engine.state import ATOMIC, READ
 
 _RACES: Final = frozenset(cause for cause in Cause if Cause.NO_BARRIER <= cause < Cause.COHERENT_WITH_ATOMIC)
 UNWRITTEN: Final = frozenset({Cause.UNWRITTEN_SHARED, Cause.UNWRITTEN_GLOBAL, Cause.SOURCE_NOT_IN_MASK})
-_SILENT: Final = frozenset({Cause.COHERENT_WITH_ATOMIC, Cause.POLLS, Cause.SEEDS_COMPARE})
+_SILENT: Final = frozenset({Cause.COHERENT_WITH_ATOMIC, Cause.POLLS, Cause.SEEDS_COMPARE, Cause.IS_NO_GUESS})
 # One instruction between the two sides mends these.
 _GAPS: Final = {
     Cause.NO_BARRIER: "barrier",
@@ -18,6 +18,7 @@ _GAPS: Final = {
     Cause.IN_FLIGHT_AT_BARRIER: "wait before the barrier",
     Cause.COPY_IN_FLIGHT: "wait for the copy",
     Cause.COPY_OVERTAKES: "wait before the copy",
+    Cause.OTHER_CACHE_IN_FLIGHT: "wait for the other cache",
     Cause.READ_IN_FLIGHT: "wait",
     Cause.WRITE_IN_FLIGHT: "wait",
 }
@@ -26,6 +27,7 @@ _GAPS: Final = {
 def races(events: Sequence[Seen]) -> list[Seen]:
     """The first guess of a compare-and-swap loop is a plain load, but the loop checks it, so it is no race."""
     guesses = {seen.first.instruction for seen in events if seen.cause is Cause.SEEDS_COMPARE}
+    guesses -= {seen.first.instruction for seen in events if seen.cause is Cause.IS_NO_GUESS}
 
     def is_guess(seen: Seen) -> bool:
         sides = ((seen.first, seen.second), (seen.second, seen.first))

@@ -10,7 +10,9 @@ from drywarp.emulator.driver.faults import UNWRITTEN, faults
 from drywarp.emulator.driver.seen import Party, Seen, lowest_waits
 from drywarp.emulator.driver.task import Task, Wording
 from drywarp.emulator.driver.verdict import Verdict
+from drywarp.emulator.engine.access import ACTION_NAMES, ACTION_VERBS, READ
 from drywarp.emulator.engine.events import Cause
+from drywarp.emulator.flags import without_registers
 from drywarp.emulator.memory import Memory
 from drywarp.isa.effects import NEAR
 from drywarp.isa.instruction import without_constants
@@ -26,8 +28,6 @@ from drywarp.results.findings import (
 )
 from drywarp.system.text import counted
 
-_ACTIONS: Final = ("read", "write", "atomic")
-_VERBS: Final = ("reads", "writes", "updates")
 # The causes that are not about an access to memory, with the roles of their two sides.
 _ROLES: Final = {
     Cause.READ_IN_FLIGHT: ("load", "read"),
@@ -41,6 +41,7 @@ _ROLES: Final = {
 }
 _ACCESS_ROLES: Final = {Cause.DEADLOCK: ("poll", "barrier"), Cause.WILD_JUMP: ("jump", "jump")}
 _IN_REGISTERS: Final = (Cause.READ_IN_FLIGHT, Cause.WRITE_IN_FLIGHT)
+_WANT_BARRIER: Final = (Cause.NO_BARRIER, Cause.NO_WARP_BARRIER)
 _AFTER_FREE: Final = Wording(
     Kind.USE_AFTER_FREE,
     "",
@@ -76,6 +77,9 @@ class _Writer:
             return (buffer, *((site.file, site.line) for site in sites))
         if seen.first.instruction == seen.second.instruction and seen.cause not in _ROLES:
             return (buffer, (sites[0].instruction or "").partition(" ")[0])
+        if seen.cause in _WANT_BARRIER and self._task.is_compiled:  # each trip writes the same array alike
+            sides = zip((seen.first, seen.second), sites, strict=True)
+            return (buffer, *(a.action != READ and without_registers(b.instruction or "") for a, b in sides))
         return (seen.first.instruction, seen.second.instruction)
 
     def finding(self, fault: list[Seen]) -> Finding:
@@ -87,8 +91,8 @@ class _Writer:
             "place": place,
             "first": where(sites[0]),
             "second": where(sites[-1]),
-            "first_does": _VERBS[seen.first.action],
-            "second_does": _VERBS[seen.second.action],
+            "first_does": ACTION_VERBS[seen.first.action],
+            "second_does": ACTION_VERBS[seen.second.action],
             "wait": task.wait_text(lowest_waits(waits)),
         }
         kind = wording.kind or (Kind.SHARED_RACE if seen.is_shared else Kind.GLOBAL_RACE)
@@ -145,7 +149,7 @@ class _Writer:
         return buffer.place(seen.place) if buffer else f"address {seen.place % (1 << 64):#x}"
 
     def _sites(self, seen: Seen) -> tuple[Site, ...]:
-        actions = (_ACTIONS[seen.first.action], _ACTIONS[seen.second.action])
+        actions = (ACTION_NAMES[seen.first.action], ACTION_NAMES[seen.second.action])
         roles = _ROLES.get(seen.cause) or _ACCESS_ROLES.get(seen.cause) or actions
         sites = tuple(map(self._site, roles, (seen.first, seen.second)))
         is_one_sided = seen.first == seen.second or (

@@ -10,16 +10,15 @@ from drywarp.emulator.driver.findings import findings_of, where
 from drywarp.emulator.driver.task import Task
 from drywarp.emulator.driver.verdict import run_launch
 from drywarp.emulator.engine import state
+from drywarp.emulator.engine.shadow import FOREIGN_ORDERED
 from drywarp.emulator.memory import Memory
 from drywarp.emulator.options import WORKGROUP_INSTRUCTIONS, Options
-from drywarp.results.findings import (
-    Kind,
-)
+from drywarp.results.findings import Kind
 from drywarp.results.outcome import Coverage, KernelRuns, Outcome, Scope, incomplete
 from drywarp.system.text import counted
 
 _CROWDED: Final = (
-    f"has more than {state.FOREIGN_ORDERED} workgroups at one address; the earlier ones, once checked,"
+    f"has more than {FOREIGN_ORDERED} workgroups at one address; the earlier ones, once checked,"
     " were taken to be ordered as the later ones are"
 )
 

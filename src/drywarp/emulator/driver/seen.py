@@ -13,6 +13,7 @@ class Party(NamedTuple):
     wave: int
     lane: int | None
     action: int
+    accumulates: bool
 
 
 class Seen(NamedTuple):
@@ -24,6 +25,7 @@ class Seen(NamedTuple):
     place: int
     distance: int
     wait: int
+    is_vague: bool
 
     @property
     def key(self) -> tuple[int, ...]:
@@ -67,9 +69,11 @@ def _seen(event: Event) -> Seen:
         event.place,
         event.distance,
         event.wait,
+        bool(event.is_vague),
     )
 
 
 def _party(side: Side) -> Party:
     group, wave = divmod(side.actor, MOST_WAVES)
-    return Party(side.instruction, group, wave, None if side.lane < 0 else side.lane, side.action)
+    lane = None if side.lane < 0 else side.lane
+    return Party(side.instruction, group, wave, lane, side.action, bool(side.accumulates))

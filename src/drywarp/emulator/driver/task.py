@@ -28,6 +28,7 @@ class Task(Protocol):
     kernel: str
     digest: str  # of the kernel's instructions
     grid: Extent  # in workgroups
+    is_compiled: bool  # and not written by hand
     wordings: Mapping[Cause, Wording]
     shared_name: str  # what the architecture calls shared memory
 

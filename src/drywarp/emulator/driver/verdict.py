@@ -7,9 +7,8 @@ anything. Each assumption that fails undoes the attempt, and the next goes witho
 
 import contextlib
 import math
-import re
 from collections.abc import Iterator
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,7 +16,9 @@ from drywarp.emulator.driver.attempt import Attempt, Result, Way
 from drywarp.emulator.driver.faults import races, unwritten_reads
 from drywarp.emulator.driver.task import Task
 from drywarp.emulator.engine import state
+from drywarp.emulator.engine.access import ACQUIRES, FLAG, PROBED
 from drywarp.emulator.engine.events import Cause
+from drywarp.emulator.engine.shadow import LINE
 from drywarp.emulator.memory import Memory
 from drywarp.emulator.options import Options
 from drywarp.system.cores import usable_cores
@@ -32,8 +33,6 @@ _FILLERS: Final = (
     0x0101_0101_0101_0101,
 )
 _MOST_PROBED: Final = 8  # instructions that are tried one by one
-# Atomics whose result depends on the old value. The others may set it, or some of its bits, for the first time.
-_ACCUMULATES: Final = re.compile(r"[._](add|sub|inc|dec|[su]?min|[su]?max|xor)[._ ]")
 
 
 class Verdict(NamedTuple):
@@ -62,22 +61,28 @@ class _Search:
 
     def run(self) -> Verdict:
         with self._settled() as (attempt, result):
-            has_doubts = races(result.events) or result.used_hand_offs or unwritten_reads(result.events)
-            if not has_doubts or not self._way.checks:
-                attempt.buffers.commit(self._task.site)
-                return Verdict(result, frozenset())
+            if not (races(result.events) and self._task.has_loops):
+                return self._verdict(attempt, result)
             attempt.undo()
-        if races(result.events) and self._task.has_loops and self._learn_polls(result):
-            with self._settled() as (attempt, result):
-                attempt.undo()
-        # Which wave reaches a flag first is chance, and so is the order that it gives.
-        reversed_events = self._trial(result, reverse=True).events if result.used_hand_offs else []
-        harmful = self._harmful_reads(result)
+            if not self._learn_polls(result):
+                return self._verdict(attempt, result)
         with self._settled() as (attempt, result):
-            attempt.buffers.commit(self._task.site)
-            known = {seen.instructions for seen in races(result.events)}
-            result.events.extend(seen for seen in races(reversed_events) if seen.instructions not in known)
-            return Verdict(result, harmful)
+            return self._verdict(attempt, result)
+
+    def _verdict(self, attempt: Attempt, result: Result) -> Verdict:
+        """Of the attempt that stands. Its writes are set aside for any trials that it calls for."""
+        harmful: frozenset[int] = frozenset()
+        if self._way.checks and (result.used_hand_offs or unwritten_reads(result.events)):
+            attempt.undo()
+            harmful = self._harmful_reads(result)
+            # Which wave reaches a flag first is chance, and so is the order that it gives.
+            if result.used_hand_offs:
+                known = {seen.instructions for seen in races(result.events)}
+                backwards = races(self._trial(result, reverse=True).events)
+                result.events.extend(seen for seen in backwards if seen.instructions not in known)
+        attempt.redo()
+        attempt.buffers.commit(self._task.site)
+        return Verdict(result, harmful)
 
     @contextlib.contextmanager
     def _attempt(self, way: Way, marks: bytes) -> Iterator[tuple[Attempt, Result]]:
@@ -98,19 +103,22 @@ class _Search:
                 attempt.undo()
 
     def _drop_assumption(self, result: Result) -> bool:
+        vague_lines = {seen.place // LINE for seen in races(result.events) if seen.is_vague}
         if result.stop == state.NEEDS_HAND_OFFS:
-            self._way = replace(self._way, follows_hand_offs=True, folds=False)
+            self._way = replace(self._way, follows_hand_offs=True)
         elif result.stop == state.NEEDS_DETAILS:
             self._way = replace(self._way, folds=False)
         elif result.stop == state.NEEDS_CODE and self._task.add_code(result.stop_address):
             self._marks = bytearray(self._task.marks)
         elif result.stop not in (state.FINISHED, state.NEEDS_TRACKING) and self._way.speculates:
             self._way = replace(self._way, speculates=False)
+        elif not vague_lines <= self._way.detailed_lines:
+            self._way = replace(self._way, detailed_lines=self._way.detailed_lines | vague_lines)
         else:
             return result.stop == state.NEEDS_TRACKING
         return True
 
-    def _trial(self, usual: Result, marks: bytes = b"", **changes: int) -> Result:
+    def _trial(self, usual: Result, marks: bytes = b"", **changes: Any) -> Result:
         """Another run, which leaves no trace, and cannot take much longer than the usual one."""
         budget = 4 * int(usual.counts.sum()) + 1_000_000
         way = replace(self._way, speculates=False, budget=budget, **changes)
@@ -124,9 +132,9 @@ class _Search:
         """Unoptimised code hides its polls, but in one order or the other a wave is seen to wait in them."""
         events = (*usual.events, *self._trial(usual, reverse=True, checks=False).events)
         polls = {seen.first.instruction for seen in events if seen.cause is Cause.POLLS}
-        new = [index for index in polls if not self._marks[index] & state.FLAG]
+        new = [index for index in polls if not self._marks[index] & FLAG]
         for index in new:
-            self._marks[index] |= state.FLAG | state.ACQUIRES
+            self._marks[index] |= FLAG | ACQUIRES
         return bool(new)
 
     def _harmful_reads(self, usual: Result) -> frozenset[int]:
@@ -134,11 +142,7 @@ class _Search:
         reads = list(unwritten_reads(usual.events))
         # What these leave in global memory outlasts the launch, and no trial would see it.
         lasting = frozenset(
-            seen.first.instruction
-            for seen in reads
-            if seen.first.action == state.ATOMIC
-            and not seen.is_shared
-            and _ACCUMULATES.search(self._task.site(seen.first.instruction).instruction or "")
+            seen.first.instruction for seen in reads if seen.first.accumulates and not seen.is_shared
         )
         return lasting | self._probed(usual, sorted({seen.first.instruction for seen in reads} - lasting))
 
@@ -158,6 +162,6 @@ class _Search:
     def _behaviour(self, usual: Result, reads: list[int], filler: int) -> tuple[int, bytes]:
         marks = bytearray(self._marks)
         for index in reads:
-            marks[index] |= state.PROBED
+            marks[index] |= PROBED
         result = self._trial(usual, bytes(marks), checks=False, probes=True, filler=filler)
         return result.digest, result.counts.tobytes()

@@ -1,24 +1,19 @@
 """What a launch keeps for each buffer: how to undo its writes, and which bytes finished workgroups used."""
 
+from drywarp.emulator.engine.access import ATOMIC, READ, WRITE
 from drywarp.emulator.engine.lines import clear, entry_at, line_at
-from drywarp.emulator.engine.state import (
-    ATOMIC,
+from drywarp.emulator.engine.shadow import (
     LINE,
-    NEEDS_SERIAL,
-    NEEDS_TRACKING,
     ONLY_READ,
     PAGE,
-    READ,
     TRACKED,
     UNTOUCHED,
-    WRITE,
     Buffer,
     History,
-    Launch,
     Line,
     LineFootprint,
-    Worker,
 )
+from drywarp.emulator.engine.state import NEEDS_SERIAL, NEEDS_TRACKING, Launch, Worker
 from drywarp.emulator.engine.vectors import stop, zeros
 from drywarp.emulator.native.bare import (
     at,
@@ -115,16 +110,18 @@ def save_pages(launch: Launch, buffer: Buffer, low: int, end: int) -> None:
 
 
 @entry
-def undo_writes(launch: Launch) -> int:
+def swap_pages(launch: Launch) -> int:
+    """Undoes the launch's writes, or makes them again. It keeps track itself, since Ctrl-C cannot strike here."""
+    if launch.undoes == launch.is_undone:
+        return 0
+    launch.is_undone = launch.undoes
     for index in range(launch.buffer_count):
         buffer = launch.buffers[index]
         for page in range((buffer.end - buffer.start) // PAGE + 1 if buffer.state == TRACKED else 0):
             if buffer.saved[page]:
-                memmove(
-                    buffer.host + buffer.start + page * PAGE,
-                    buffer.original + page * PAGE,
-                    _page_size(buffer, page),
-                )
+                live, other = bytes_at(buffer.host + buffer.start), bytes_at(buffer.original)
+                for byte in range(page * PAGE, page * PAGE + _page_size(buffer, page)):
+                    live[byte], other[byte] = other[byte], live[byte]
     return 0
 
 

@@ -16,6 +16,7 @@ class Cause(IntEnum):
     COPY_IN_FLIGHT = auto()
     COPY_OVERTAKES = auto()
     SCALAR_CACHE = auto()
+    OTHER_CACHE_IN_FLIGHT = auto()
     # Races between workgroups, or past a faulty hand-off
     NO_HAND_OFF = auto()
     NOT_WAITED = auto()
@@ -29,6 +30,8 @@ class Cause(IntEnum):
     COHERENT_WITH_ATOMIC = auto()  # no race, unless it turns out to follow a faulty hand-off
 
     LANES_CLASH = auto()
+    SOME_LANES_COUNT = auto()
+    ALL_LANES_COUNT = auto()
     READ_IN_FLIGHT = auto()
     WRITE_IN_FLIGHT = auto()
     OUTSIDE_BUFFERS = auto()
@@ -50,6 +53,7 @@ class Cause(IntEnum):
     # Facts about an instruction
     POLLS = auto()
     SEEDS_COMPARE = auto()  # it loads the first guess of a compare-and-swap loop
+    IS_NO_GUESS = auto()  # the compare-and-swap after it expects another value than it loads
 
 
 class Side(Struct):
@@ -57,6 +61,7 @@ class Side(Struct):
     actor: U32
     lane: I32  # -1 for a scalar instruction
     action: U8
+    accumulates: U8
 
 
 class Event(Struct):
@@ -64,6 +69,7 @@ class Event(Struct):
 
     cause: U8
     is_shared: U8
+    is_vague: U8  # a side was a merged entry, so its workgroup, wave and lane are not known
     next: U32
     count: int
     place: int  # an address, or a register's number

@@ -1,11 +1,10 @@
 """How order passes from thread to thread, where each lane is on its own (rules P4 and P8)."""
 
+from drywarp.emulator.engine.access import ACQUIRING, DEVICE_SCOPE, RELEASING, Site
 from drywarp.emulator.engine.clocks import advanced, freeze, joined
 from drywarp.emulator.engine.state import (
     ACQUIRED,
-    ACQUIRING,
     CLOCKS,
-    DEVICE_SCOPE,
     FAR,
     FENCED_FAR,
     FENCED_NEAR,
@@ -14,11 +13,9 @@ from drywarp.emulator.engine.state import (
     LOCAL_RETIRED,
     MOST_WAVES,
     NEAR,
-    RELEASING,
     SEEN,
     VECTOR_RETIRED,
     WARP,
-    Site,
     Thread,
     Wave,
     Worker,
@@ -103,9 +100,8 @@ def prepare_release(wave: Wave, lane: int, site: Site) -> None:
         release[FAR] = release[NEAR] if site.scope == DEVICE_SCOPE else release[FAR]
     freeze(wave.worker)
     seen = advanced(wave.worker, thread.clocks[SEEN], ISSUED, wave.actor, wave.time)
-    for index in range(
-        wave.launch.waves_per_group
-    ):  # a load has its value before its thread passes a barrier
+    # A load has its value before its thread passes a barrier.
+    for index in range(wave.launch.waves_per_group):
         actor = wave.actor - wave.index + index
         seen = advanced(wave.worker, seen, LOCAL_RETIRED, actor, known_to_warp(wave, ISSUED, index))
     release[SEEN] = seen

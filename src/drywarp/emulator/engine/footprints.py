@@ -1,21 +1,13 @@
 """Which bytes of a buffer a launch uses, for a runtime that looks across launches."""
 
+from drywarp.emulator.engine.access import ATOMIC, DEVICE_SCOPE, WRITE, Access
 from drywarp.emulator.engine.buffers import open_buffer, save_pages
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.lanes import fill_unwritten, run_from
 from drywarp.emulator.engine.lines import byte_mask
 from drywarp.emulator.engine.reporting import report_access
-from drywarp.emulator.engine.state import (
-    ATOMIC,
-    DEVICE_SCOPE,
-    LINE,
-    PAGE,
-    TRACKED,
-    WRITE,
-    Access,
-    Buffer,
-    Wave,
-)
+from drywarp.emulator.engine.shadow import LINE, PAGE, TRACKED, Buffer
+from drywarp.emulator.engine.state import Wave
 from drywarp.emulator.native.bare import atomic_max, atomic_or, lowest_bit, native
 
 

@@ -1,24 +1,17 @@
 """Accesses to global memory."""
 
+from drywarp.emulator.engine.access import ACQUIRES, READ, WRITE, Access
 from drywarp.emulator.engine.buffers import buffer_at, open_buffer, save_pages
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.footprints import leave_footprint
 from drywarp.emulator.engine.history import enter
-from drywarp.emulator.engine.lanes import add_to_digest, bounds, check_clash, describe, load_zeros, transfer
+from drywarp.emulator.engine.lanes import add_to_digest, bounds, describe, load_zeros, transfer
 from drywarp.emulator.engine.reporting import report_access
+from drywarp.emulator.engine.shadow import PAGE, TRACKED, UNTOUCHED, Buffer
 from drywarp.emulator.engine.shared_log import check_log_now
 from drywarp.emulator.engine.spinning import note_load
-from drywarp.emulator.engine.state import (
-    ACQUIRES,
-    PAGE,
-    READ,
-    TRACKED,
-    UNTOUCHED,
-    WRITE,
-    Access,
-    Buffer,
-    Wave,
-)
+from drywarp.emulator.engine.state import Wave
+from drywarp.emulator.engine.values import check_clash, check_guess
 from drywarp.emulator.native.bare import lowest_bit, native
 
 
@@ -73,6 +66,8 @@ def _access_buffer(wave: Wave, access: Access, buffer: Buffer, mask: int, low: i
                 save_pages(launch, buffer, addresses[lane], addresses[lane] + access.size)
     if buffer.footprint.address:
         leave_footprint(wave, access, buffer, mask)
+    if access.site.compares:
+        check_guess(wave, access, buffer.host, addresses, mask)
     wave.scalar_cache_is_fresh &= not writes
     worker.version += transfer(access, buffer.host, addresses, mask, worker.touch.flips)
     if is_tracked and launch.checks and not buffer.is_service:

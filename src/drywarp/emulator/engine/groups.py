@@ -4,6 +4,7 @@ from typing import Final
 
 from drywarp.emulator.engine.barriers import pass_barrier
 from drywarp.emulator.engine.lines import discard_history
+from drywarp.emulator.engine.shadow import LINE
 from drywarp.emulator.engine.shared_log import close_interval
 from drywarp.emulator.engine.spinning import memory_version
 from drywarp.emulator.engine.state import (
@@ -11,13 +12,13 @@ from drywarp.emulator.engine.state import (
     BARRIERS,
     ENDED,
     ISSUED,
-    LINE,
     LOCAL_RETIRED,
     MOST_WAVES,
     PAUSED,
     READY,
     RUNNING,
     SHARES_WORK,
+    SIGNALLED,
     VECTOR_RETIRED,
     WARP,
     YIELDED,
@@ -33,6 +34,9 @@ from drywarp.emulator.native.bare import at, call, free, inlined, items_at, long
 
 SHARERS: Final = 3  # the first workgroups of a launch, which take turns at a queue
 _TURN: Final = 1 << 22  # instructions, after which a wave lets others run even if it does not seem to wait
+# Those who poll a flag get a turn after each write of it, up to these limits.
+_GROUP_SIGNALS: Final = 64
+_LAUNCH_TURNS: Final = 1 << 13
 
 
 @inlined
@@ -73,6 +77,7 @@ def discard_group(group: Group) -> None:
 def start_group(worker: Worker, group: Group, number: int) -> None:
     launch = worker.launch
     group.number, group.turn_left, group.round_version = number, _TURN, -1
+    group.signals_left = _GROUP_SIGNALS
     group.cursor = group.has_yielded = group.took_work = group.log.count = group.uses_named_barriers = 0
     memset(group.barriers.address, 0, launch.orders_lanes * BARRIERS * size_of(Barrier))
     memset(group.written.address, 0, _aligned(launch.shared_size) // 8)
@@ -103,7 +108,7 @@ def _is_sharer(launch: Launch, group: Group) -> bool:
 
 @native
 def run_group(worker: Worker, group: Group) -> int:
-    """Until it has ENDED, or has YIELDED because it waits, or SHARES_WORK, or the worker is PAUSED."""
+    """Until it has ENDED, or has YIELDED because it waits, or SHARES_WORK, or SIGNALLED, or is PAUSED."""
     launch, count = worker.launch, worker.launch.waves_per_group
     while True:
         while group.cursor < count:
@@ -113,6 +118,10 @@ def run_group(worker: Worker, group: Group) -> int:
             elif wave.state == READY and not _take_turn(worker, group, wave):
                 return PAUSED
             group.cursor, group.turn_left = group.cursor + 1, _TURN
+            if group.has_signalled:
+                group.cursor, group.has_signalled, group.signals_left = 0, 0, group.signals_left - 1
+                if worker.residents > 1 and worker.turns_granted < _LAUNCH_TURNS:
+                    return SIGNALLED
 
         ready = waiting = 0
         for index in range(count):
@@ -141,11 +150,12 @@ def _take_turn(worker: Worker, group: Group, wave: Wave) -> bool:
     if worker.fuel <= 0 or worker.stop != RUNNING:
         return False
     before = wave.executed
-    state = call(worker.launch.run_wave, wave.address, min(worker.fuel, group.turn_left), 0)
+    wave.executed_limit = before + min(worker.fuel, group.turn_left)
+    state = call(worker.launch.run_wave, wave.address, 0, 0)
     worker.fuel -= wave.executed - before
     group.turn_left -= wave.executed - before
     if state == PAUSED and group.turn_left > 0:
-        return False
+        return group.has_signalled != 0
     if state == ENDED:  # what it did is ordered before the next barrier (W4)
         wave.retired[VECTOR_RETIRED] = wave.retired[LOCAL_RETIRED] = wave.time
     if state in (YIELDED, PAUSED):

@@ -6,38 +6,23 @@ An entry is dropped only when others would show every race that it would.
 from typing import Final
 
 from drywarp.emulator.engine import thread_order
+from drywarp.emulator.engine.access import ATOMIC, FLAG, GUESSES, PLAIN, READ, TESTS, WRITE
 from drywarp.emulator.engine.events import Cause
+from drywarp.emulator.engine.folding import meets_folded
 from drywarp.emulator.engine.lanes import run_from
 from drywarp.emulator.engine.lines import (
     byte_mask,
     entry_at,
     lanes_at,
     line_for,
-    meets_folded,
     push_entry,
     step,
 )
 from drywarp.emulator.engine.order import in_one_group, order_in_group, race_between
 from drywarp.emulator.engine.releases import hand_off, prepare_release
 from drywarp.emulator.engine.reporting import report_instruction, report_race
-from drywarp.emulator.engine.state import (
-    ATOMIC,
-    FLAG,
-    FOREIGN_ORDERED,
-    ISSUED,
-    LINE,
-    MOST_WAVES,
-    NEEDS_DETAILS,
-    PLAIN,
-    READ,
-    TESTS,
-    WRITE,
-    Entry,
-    History,
-    Launch,
-    Line,
-    Touch,
-)
+from drywarp.emulator.engine.shadow import FOREIGN_ORDERED, LINE, Entry, History, Line
+from drywarp.emulator.engine.state import ISSUED, MOST_WAVES, NEEDS_DETAILS, Launch, Touch
 from drywarp.emulator.engine.vectors import stop
 from drywarp.emulator.native.bare import bytes_at, inlined, lowest_bit, native
 from drywarp.emulator.native.structs import Pointer
@@ -50,13 +35,8 @@ _SEED_AGE: Final = 64  # unoptimised code spills between the load and the compar
 @native
 def enter(history: History, touch: Touch, places: Pointer[int]) -> None:
     """Lanes whose bytes follow one another are entered together, a line at a time."""
-    wave, launch, size, left, new = (
-        touch.wave,
-        touch.wave.launch,
-        touch.size,
-        touch.mask,
-        touch.wave.worker.entry,
-    )
+    wave, size, left = touch.wave, touch.size, touch.mask
+    launch, new = wave.launch, wave.worker.entry
     new.site, new.actor, new.time, new.size = touch.site, wave.actor, touch.time, size
     hands_off = launch.follows_hand_offs and not touch.is_checked
     is_by_lane = hands_off and launch.orders_lanes and touch.site.scope != PLAIN
@@ -188,6 +168,13 @@ def _replaces(touch: Touch, old: Entry, new: Entry) -> bool:
     )
 
 
+@inlined
+def _may_seed(launch: Launch, old: Entry, new: Entry) -> bool:
+    """A compare-and-swap of a half loads the whole word again. The source's own guess must stay to be seen."""
+    is_other_load = old.actor == new.actor and old.site.address != new.site.address
+    return is_other_load and launch.marks[new.site.index] & GUESSES != 0
+
+
 @native
 def _replace_peers(history: History, touch: Touch, line: Line, new: Entry) -> None:
     """For a read among reads, or an atomic among atomics. Leaves in `new` the bytes that need an entry."""
@@ -200,7 +187,7 @@ def _replace_peers(history: History, touch: Touch, line: Line, new: Entry) -> No
         old = entry_at(history, index)
         if old.mask & new.mask and chain == ATOMIC and launch.orders_lanes and not in_one_group(touch, old):
             thread_order.check_pair(touch, line, old, new, old.mask & new.mask)  # a scope may be too narrow
-        if not old.mask & new.mask:
+        if not old.mask & new.mask or _may_seed(launch, old, new):
             pass
         elif _replaces(touch, old, new):
             old.mask &= ~new.mask

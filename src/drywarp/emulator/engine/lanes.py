@@ -1,9 +1,8 @@
 """Moves each active lane's data between registers and host memory. The places are known to be valid."""
 
-from drywarp.emulator.engine.events import Cause
+from drywarp.emulator.engine.access import MOST_LANES, PROBED, READ, WRITE, Access, Site
 from drywarp.emulator.engine.lines import MIX
-from drywarp.emulator.engine.reporting import event_for, set_side
-from drywarp.emulator.engine.state import MOST_LANES, PROBED, READ, WRITE, Access, Launch, Site, Touch, Wave
+from drywarp.emulator.engine.state import Launch, Touch, Wave
 from drywarp.emulator.native.bare import (
     BLOCK,
     bytes_at,
@@ -66,9 +65,15 @@ def fill_unwritten(launch: Launch, site: Site, line: int, unwritten: int) -> Non
 
 
 @inlined
-def _read(address: int, size: int) -> int:
+def word_at(address: int, size: int) -> int:
     """A word at most."""
     return words_at(address)[0] if size >= 4 else halves_at(address)[0] if size == 2 else bytes_at(address)[0]
+
+
+@inlined
+def value_at(address: int, size: int) -> int:
+    """Two words at most."""
+    return word_at(address, size) | (word_at(address + 4, 4) << 32 if size == 8 else 0)
 
 
 @inlined
@@ -90,7 +95,7 @@ def _deliver(access: Access, lane: int, value: int) -> None:
 
 
 @inlined
-def _stored(access: Access, word: int, lane: int) -> int:
+def stored_word(access: Access, word: int, lane: int) -> int:
     value = access.source[word * access.lanes + lane]
     return value if access.size >= 4 else value >> access.site.shift & (1 << 8 * access.size) - 1
 
@@ -107,7 +112,7 @@ def load(access: Access, base: int, places: Pointer[int], mask: int) -> None:
     while mask:
         lane, mask = lowest_bit(mask), mask & mask - 1
         if size < 4:
-            _deliver(access, lane, _read(base + places[lane], size))
+            _deliver(access, lane, word_at(base + places[lane], size))
         for word in range(size // 4):
             target[word * lanes + lane] = words_at(base + places[lane])[word]
 
@@ -141,15 +146,15 @@ def store(access: Access, base: int, places: Pointer[int], mask: int, flips: Poi
         left = mask
         while left:
             lane, left = lowest_bit(left), left & left - 1
-            value = _stored(access, word, lane)
-            flip = _read(start + places[lane], size) ^ value
+            value = stored_word(access, word, lane)
+            flip = word_at(start + places[lane], size) ^ value
             _write(start + places[lane], size, value)
             flips[4 * lane + word], changes = flip, changes | flip
     return changes != 0
 
 
 @inlined
-def _wide(rows: Pointer[int], access: Access, lane: int) -> int:
+def atomic_operand(rows: Pointer[int], access: Access, lane: int) -> int:
     return rows[lane] | rows[access.lanes + lane] << 32 if access.size == 8 else rows[lane]
 
 
@@ -160,13 +165,16 @@ def update(access: Access, base: int, places: Pointer[int], mask: int) -> bool:
     while mask:
         lane, mask = lowest_bit(mask), mask & mask - 1
         address = base + places[lane]
-        old = _read(address, size) | (_read(address + 4, 4) << 32 if size == 8 else 0)
+        old = value_at(address, size)
         new = call(
-            site.combine, old, _wide(access.source, access, lane), _wide(access.second_source, access, lane)
+            site.combine,
+            old,
+            atomic_operand(access.source, access, lane),
+            atomic_operand(access.second_source, access, lane),
         )
         for word in range((size + 3) // 4):
             _write(address + 4 * word, size, new >> 32 * word)
-            changes |= _read(address + 4 * word, size) ^ old >> 32 * word & 0xFFFFFFFF
+            changes |= word_at(address + 4 * word, size) ^ old >> 32 * word & 0xFFFFFFFF
             if site.returns:
                 access.target[word * access.lanes + lane] = old >> 32 * word
     return changes != 0
@@ -185,42 +193,10 @@ def transfer(access: Access, base: int, places: Pointer[int], mask: int, flips: 
 
 @inlined
 def describe(touch: Touch, wave: Wave, access: Access, mask: int, is_shared: int) -> None:
-    touch.wave, touch.site, touch.time, touch.mask, touch.size = (
-        wave,
-        access.site,
-        wave.time,
-        mask,
-        access.size,
-    )
+    touch.wave, touch.site, touch.time = wave, access.site, wave.time
+    touch.mask, touch.size = mask, access.size
     touch.is_shared, touch.is_entered, touch.is_checked = is_shared, 0, 0
     touch.retired[0], touch.retired[1] = wave.retired[0], wave.retired[1]
-
-
-@native
-def check_clash(
-    wave: Wave, access: Access, base: int, places: Pointer[int], mask: int, is_shared: int
-) -> None:
-    """After a store: a lane whose value is not there was overwritten by another lane."""
-    size, descents = access.size, 0
-    for lane in range(1, access.lanes):
-        descents |= places[lane] < places[lane - 1] + size
-    left = mask if descents else 0
-    while left:
-        lane, left = lowest_bit(left), left & left - 1
-        for word in range((size + 3) // 4):
-            if _read(base + places[lane] + 4 * word, size) == _stored(access, word, lane):
-                continue
-            event = event_for(
-                wave.worker, Cause.LANES_CLASH.value, access.site.index, access.site.index, is_shared
-            )
-            if not event.count:
-                event.place = places[lane]
-                set_side(event.first, access.site, wave.actor, lane)
-                for other in range(access.lanes):
-                    if other != lane and mask >> other & 1 and abs(places[other] - places[lane]) < size:
-                        set_side(event.second, access.site, wave.actor, other)
-            event.count += 1
-            break
 
 
 @native
@@ -230,5 +206,5 @@ def add_to_digest(wave: Wave, access: Access, places: Pointer[int], mask: int, w
         lane, mask = lowest_bit(mask), mask & mask - 1
         digest = (digest ^ digest >> 29 ^ places[lane]) * MIX
         for word in range((access.size + 3) // 4 if with_data else 0):
-            digest = (digest ^ digest >> 29 ^ _stored(access, word, lane)) * MIX
+            digest = (digest ^ digest >> 29 ^ stored_word(access, word, lane)) * MIX
     wave.worker.digest = digest

@@ -2,21 +2,12 @@
 
 from typing import Final
 
-from drywarp.emulator.engine.state import (
-    ATOMIC,
-    DEVICE_SCOPE,
-    LINE,
-    READ,
-    WRITE,
-    Entry,
-    History,
-    Line,
-    Worker,
-)
+from drywarp.emulator.engine.access import WRITE
+from drywarp.emulator.engine.shadow import LINE, Entry, History, Line
+from drywarp.emulator.engine.state import Worker
 from drywarp.emulator.engine.vectors import discard, reserve
 from drywarp.emulator.native.bare import at, inlined, items_at, memset, native, size_of, words_at
 
-_FEWEST_FOLDED: Final = 1 << 16
 MIX: Final = 0x2545F4914F6CDD1D
 
 
@@ -39,6 +30,8 @@ def byte_mask(start: int, end: int) -> int:
 @inlined
 def lanes_at(entry: Entry, byte: int) -> int:
     """The lanes that accessed one of the entry's bytes."""
+    if entry.is_merged:
+        return 1
     is_shared = entry.site.action != WRITE and entry.current != 0
     return entry.current if is_shared else 1 << entry.lane + (byte - entry.origin) // entry.size
 
@@ -96,7 +89,7 @@ def push_entry(history: History, line: Line, chain: int) -> Entry:
     else:
         index = history.entries.count = history.entries.count + 1
     entry = entry_at(history, index)
-    entry.next, line.chains[chain] = line.chains[chain], index
+    entry.next, entry.is_merged, line.chains[chain] = line.chains[chain], 0, index
     return entry
 
 
@@ -113,32 +106,6 @@ def step(history: History, line: Line, chain: int, previous: int, index: int) ->
         line.chains[chain] = following
     entry.next, history.spare_entry = history.spare_entry, index
     return previous, following
-
-
-@native
-def fold(history: History) -> None:
-    """Once every workgroup in it has ended. It keeps which bytes they used, and forgets who did."""
-    if history.added < max(_FEWEST_FOLDED, history.lines.count // 2):
-        return
-    history.added = 0
-    for number in range(1, history.lines.count + 1):
-        line = line_at(history, number)
-        for chain in range(0 if line.is_contested else ATOMIC + 1):
-            index = line.chains[chain]
-            while index:
-                entry = entry_at(history, index)
-                is_narrow = chain == ATOMIC and entry.site.scope != DEVICE_SCOPE
-                line.folded[WRITE if is_narrow else chain] |= entry.mask
-                entry.mask = 0
-                index = step(history, line, chain, 0, index)[1]
-
-
-@inlined
-def meets_folded(line: Line, new: Entry) -> bool:
-    action, conflicts = new.site.action, line.folded[WRITE]
-    conflicts |= line.folded[READ] if action != READ else 0
-    conflicts |= line.folded[ATOMIC] if action != ATOMIC or new.site.scope != DEVICE_SCOPE else 0
-    return conflicts & new.mask != 0
 
 
 @native

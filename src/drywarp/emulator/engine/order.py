@@ -1,25 +1,27 @@
 """Whether an earlier access happens before a new one, and if not, what is missing (rules W1 to W12)."""
 
-from drywarp.emulator.engine.clocks import time_of
-from drywarp.emulator.engine.events import Cause
-from drywarp.emulator.engine.hand_offs import known_time
-from drywarp.emulator.engine.state import (
+from drywarp.emulator.engine.access import (
     ATOMIC,
     DEVICE_SCOPE,
     FLAG,
     GROUP_SCOPE,
-    ISSUED,
-    LOCAL_RETIRED,
-    MOST_WAVES,
     PLAIN,
     READ,
     TESTS,
+    WRITE,
+    Site,
+)
+from drywarp.emulator.engine.clocks import time_of
+from drywarp.emulator.engine.events import Cause
+from drywarp.emulator.engine.hand_offs import known_time
+from drywarp.emulator.engine.shadow import Entry
+from drywarp.emulator.engine.state import (
+    ISSUED,
+    LOCAL_RETIRED,
+    MOST_WAVES,
     UNWAITED_WRITE_BACK,
     VECTOR_RETIRED,
-    WRITE,
     WRITTEN_BACK,
-    Entry,
-    Site,
     Touch,
 )
 from drywarp.emulator.native.bare import inlined, native
@@ -36,17 +38,29 @@ def in_one_group(touch: Touch, entry: Entry) -> bool:
     return entry.actor ^ touch.wave.actor < MOST_WAVES
 
 
+@inlined
+def _take_two_paths(touch: Touch, older: Site) -> bool:
+    """Then one can overtake the other, even within a wave (W5, W12)."""
+    if touch.is_shared:
+        return older.is_async != touch.site.is_async
+    # LLVM lets a store follow a scalar load through another pointer with no wait, and no source can say otherwise.
+    is_compilers_choice = touch.wave.launch.is_compiled != 0 and older.is_scalar != 0 and older.action == READ
+    return older.is_scalar != touch.site.is_scalar and not is_compilers_choice
+
+
 @native
 def order_in_group(touch: Touch, entry: Entry) -> int:
     wave, older = touch.wave, entry.site
     level = retirement_level(older, touch.is_shared)
     if entry.actor == wave.actor:
-        if not touch.is_shared or older.is_async == touch.site.is_async or entry.time <= touch.retired[level]:
+        if not _take_two_paths(touch, older) or entry.time <= touch.retired[level]:
             return Cause.ORDERED.value
+        if not touch.is_shared:
+            return Cause.OTHER_CACHE_IN_FLIGHT.value
         return Cause.COPY_IN_FLIGHT.value if older.is_async else Cause.COPY_OVERTAKES.value
     if entry.time > known_time(wave, ISSUED, entry.actor):
         return Cause.NO_BARRIER.value
-    needs_wait = touch.is_shared or wave.launch.splits_groups
+    needs_wait = touch.is_shared or wave.launch.splits_groups or _take_two_paths(touch, older)
     if not needs_wait or entry.time <= known_time(wave, level, entry.actor):
         return Cause.ORDERED.value
     return Cause.COPY_IN_FLIGHT.value if older.is_async else Cause.IN_FLIGHT_AT_BARRIER.value

@@ -1,27 +1,14 @@
 """Bytes carry the clock of their last writer, and an atomic passes on what they carried (rules W8, P8)."""
 
 from drywarp.emulator.engine import fences
+from drywarp.emulator.engine.access import ACQUIRES, ATOMIC, DEVICE_SCOPE, FLAG, PLAIN, READ, RELEASES
 from drywarp.emulator.engine.clocks import joined
 from drywarp.emulator.engine.hand_offs import acquire, released, settle
 from drywarp.emulator.engine.lines import entry_at, push_entry, step
 from drywarp.emulator.engine.order import in_one_group, retirement_level
-from drywarp.emulator.engine.state import (
-    ACQUIRES,
-    ATOMIC,
-    DEVICE_SCOPE,
-    FAR,
-    FLAG,
-    NEAR,
-    PLAIN,
-    READ,
-    RELEASES,
-    SEEN,
-    Entry,
-    History,
-    Line,
-    Touch,
-)
-from drywarp.emulator.native.bare import native
+from drywarp.emulator.engine.shadow import Entry, History, Line
+from drywarp.emulator.engine.state import FAR, NEAR, SEEN, Touch, Wave
+from drywarp.emulator.native.bare import inlined, native
 
 
 @native
@@ -40,6 +27,15 @@ def prepare_release(touch: Touch, lane: int) -> None:
         fences.prepare_release(wave, lane, touch.site)
 
 
+@inlined
+def _note_signal(wave: Wave, line: Line, new: Entry, acquires: bool) -> None:
+    """A write to a polled flag ends the wave's turn. A reader that is content with this value must see it."""
+    if wave.launch.marks[new.site.index] & FLAG or (acquires and new.site.action == READ):
+        line.is_polled = 1
+    elif new.site.action != READ and line.is_polled and line.flags & new.mask and wave.group.signals_left:
+        wave.group.has_signalled, wave.executed_limit = 1, 0
+
+
 @native
 def hand_off(history: History, touch: Touch, line: Line, new: Entry) -> None:
     wave, worker, site = touch.wave, touch.wave.worker, touch.site
@@ -49,6 +45,7 @@ def hand_off(history: History, touch: Touch, line: Line, new: Entry) -> None:
     is_flag = wave.launch.marks[site.index] & FLAG or not site.is_volatile
     if acquires and is_flag and (site.action == READ or site.returns):
         line.flags |= new.mask
+    _note_signal(wave, line, new, acquires)
     near, far, seen = worker.release[NEAR], worker.release[FAR], worker.release[SEEN]
     previous, index = 0, line.chains[RELEASES]
     while index:

@@ -1,16 +1,9 @@
 """Records events, once for each cause and pair of instructions."""
 
+from drywarp.emulator.engine.access import Site
 from drywarp.emulator.engine.events import Cause, Event, Side
-from drywarp.emulator.engine.state import (
-    LINE,
-    NEEDS_HAND_OFFS,
-    Entry,
-    Line,
-    Site,
-    Touch,
-    Wave,
-    Worker,
-)
+from drywarp.emulator.engine.shadow import LINE, Entry, Line
+from drywarp.emulator.engine.state import NEEDS_HAND_OFFS, Touch, Wave, Worker
 from drywarp.emulator.engine.vectors import reserve, stop
 from drywarp.emulator.native.bare import bit_count, items_at, lowest_bit, memset, native, size_of
 
@@ -37,7 +30,7 @@ def event_for(worker: Worker, cause: int, first: int, second: int, is_shared: in
 
 @native
 def set_side(side: Side, site: Site, actor: int, lane: int) -> None:
-    side.actor, side.action = actor, site.action
+    side.actor, side.action, side.accumulates = actor, site.action, site.accumulates
     side.lane = -1 if site.is_scalar else lane
 
 
@@ -78,7 +71,7 @@ def report_race(
     first, second = (touch.site, old.site) if is_swapped else (old.site, touch.site)
     event = event_for(wave.worker, cause, first.index, second.index, touch.is_shared)
     if not event.count:
-        event.place = line.number * LINE + lowest_bit(common)
+        event.place, event.is_vague = line.number * LINE + lowest_bit(common), old.is_merged
         set_side(event.second if is_swapped else event.first, old.site, old.actor, old_lane)
         set_side(event.first if is_swapped else event.second, touch.site, wave.actor, lane)
     event.count += (bit_count(common) + touch.size - 1) // touch.size

@@ -4,6 +4,7 @@ from typing import Final
 
 from drywarp.emulator.engine.buffers import claim_history
 from drywarp.emulator.engine.events import Cause
+from drywarp.emulator.engine.folding import shrink_history
 from drywarp.emulator.engine.groups import (
     SHARERS,
     discard_group,
@@ -12,7 +13,7 @@ from drywarp.emulator.engine.groups import (
     run_group,
     start_group,
 )
-from drywarp.emulator.engine.lines import discard_history, fold
+from drywarp.emulator.engine.lines import discard_history
 from drywarp.emulator.engine.reporting import event_for
 from drywarp.emulator.engine.shared_log import close_interval
 from drywarp.emulator.engine.state import (
@@ -22,15 +23,16 @@ from drywarp.emulator.engine.state import (
     FINISHED,
     NEEDS_SERIAL,
     OVER_BUDGET,
+    PAUSED,
     READY,
     RUNNING,
     SHARES_WORK,
-    YIELDED,
+    SIGNALLED,
     Group,
     Worker,
 )
 from drywarp.emulator.engine.vectors import discard, stop
-from drywarp.emulator.native.bare import at, atomic_add, entry, fegetenv, fesetenv, native
+from drywarp.emulator.native.bare import at, atomic_add, entry, fegetenv, fesetenv, inlined, native
 
 _SLICE: Final = 1 << 15  # instructions
 _DEFAULT_ENVIRONMENT: Final = -1  # FE_DFL_ENV
@@ -57,12 +59,8 @@ def run_slice(worker: Worker) -> int:
             stop(worker, OVER_BUDGET)
         if state == ENDED:
             _retire(worker)
-        elif state in (YIELDED, SHARES_WORK) and launch.speculates:
-            stop(worker, NEEDS_SERIAL)
-        elif state in (YIELDED, SHARES_WORK):
-            worker.is_sharing = state == SHARES_WORK
-            _enqueue(worker, worker.current)
-            worker.current = at(Group, 0)
+        elif state != PAUSED:
+            _suspend(worker, state)
         elif used >= left:
             stop(worker, OVER_BUDGET)
     fesetenv(worker.float_environment.address)
@@ -74,12 +72,25 @@ def _retire(worker: Worker) -> None:
     if worker.launch.speculates:
         claim_history(worker)
         worker.nodes.count = 0
-    elif worker.launch.folds and worker.residents == 1:
-        fold(worker.history)
+    elif not worker.launch.follows_hand_offs and worker.residents == 1:
+        shrink_history(worker)
     group = worker.current
     group.next, worker.spare, worker.current = worker.spare, group, at(Group, 0)
     worker.residents -= 1
     worker.since_a_group_ended = 0
+
+
+@inlined
+def _suspend(worker: Worker, state: int) -> None:
+    if worker.launch.speculates:
+        stop(worker, NEEDS_SERIAL)
+        return
+    if state == SIGNALLED:
+        worker.turns_owed, worker.turns_granted = worker.residents, worker.turns_granted + worker.residents
+    else:
+        worker.is_sharing = state == SHARES_WORK
+    _enqueue(worker, worker.current)
+    worker.current = at(Group, 0)
 
 
 @native
@@ -95,6 +106,10 @@ def _enqueue(worker: Worker, group: Group) -> None:
 @native
 def _choose(worker: Worker) -> None:
     launch = worker.launch
+    while worker.turns_owed:
+        worker.turns_owed -= 1
+        if _resume(worker):
+            return
     end = min(launch.group_count, SHARERS) if worker.is_sharing else launch.group_count
     if worker.residents < launch.most_residents and launch.next_group[0] < end:
         number = atomic_add(launch.next_group.address, 1)
@@ -102,18 +117,26 @@ def _choose(worker: Worker) -> None:
             _admit(worker, launch.group_count - 1 - number if launch.reverse else number)
             return
     for _ in range(worker.residents):
-        group = worker.first_waiting
-        worker.first_waiting = group.next
-        if not is_blocked(launch, group):
-            worker.current = group
+        if _resume(worker):
             return
-        _enqueue(worker, group)
     if worker.is_sharing:
         worker.is_sharing = 0
         return
     if worker.residents:
         _report_deadlock(worker)
     stop(worker, ABORTED if worker.residents else FINISHED)
+
+
+@native
+def _resume(worker: Worker) -> bool:
+    """The workgroup that has waited longest. If it is blocked, it goes to the back."""
+    group = worker.first_waiting
+    worker.first_waiting = group.next
+    if is_blocked(worker.launch, group):
+        _enqueue(worker, group)
+        return False
+    worker.current = group
+    return True
 
 
 @native
@@ -145,11 +168,8 @@ def _report_deadlock(worker: Worker) -> None:
             second = wave.stuck_load if waiter < 0 else other.barrier
             event = event_for(worker, Cause.DEADLOCK.value, wave.stuck_load, second, wave.last_is_shared)
             if not event.count:
-                event.place, event.first.actor, event.first.lane = (
-                    wave.last_address,
-                    wave.actor,
-                    wave.last_lane,
-                )
+                event.place = wave.last_address
+                event.first.actor, event.first.lane = wave.actor, wave.last_lane
                 event.second.actor, event.second.lane = other.actor, -1
             event.count += 1
         group = group.next

@@ -6,10 +6,11 @@ through the history, which knows bytes, values and order.
 
 from typing import Final
 
+from drywarp.emulator.engine.access import READ
 from drywarp.emulator.engine.history import enter
 from drywarp.emulator.engine.lines import clear
 from drywarp.emulator.engine.order import retirement_level
-from drywarp.emulator.engine.state import MOST_WAVES, READ, Group, Touch, Worker
+from drywarp.emulator.engine.state import MOST_WAVES, Group, Touch, Worker
 from drywarp.emulator.engine.vectors import reserve
 from drywarp.emulator.native.bare import inlined, items_at, lowest_bit, memmove, memset, native, size_of
 

@@ -1,9 +1,9 @@
 """Accesses to a workgroup's shared memory, and to a lane's private memory."""
 
+from drywarp.emulator.engine.access import MOST_LANES, READ, WRITE, Access
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.lanes import (
     add_to_digest,
-    check_clash,
     describe,
     fill_unwritten,
     load_zeros,
@@ -12,9 +12,11 @@ from drywarp.emulator.engine.lanes import (
 )
 from drywarp.emulator.engine.lines import byte_mask
 from drywarp.emulator.engine.reporting import report_access
+from drywarp.emulator.engine.shadow import LINE
 from drywarp.emulator.engine.shared_log import check_log_now, next_touch
 from drywarp.emulator.engine.spinning import note_load
-from drywarp.emulator.engine.state import LINE, MOST_LANES, READ, WRITE, Access, Group, Wave
+from drywarp.emulator.engine.state import Group, Wave
+from drywarp.emulator.engine.values import check_clash, check_guess
 from drywarp.emulator.native.bare import inlined, lowest_bit, memmove, native
 
 
@@ -26,8 +28,10 @@ def access_shared(wave: Wave, access: Access, mask: int) -> None:
     if launch.probes:
         add_to_digest(wave, access, offsets, mask, False)
     low, high = offset_bounds(access, mask)
-    if high + access.size > launch.shared_size:
-        mask = _inside(wave, access, mask, launch.shared_size, Cause.OUTSIDE_SHARED.value)
+    if high + access.size > launch.shared_asked:
+        mask = _inside(
+            wave, access, mask, launch.shared_asked, launch.shared_size, Cause.OUTSIDE_SHARED.value
+        )
         if not mask:
             return
         low, high = offset_bounds(access, mask)
@@ -35,6 +39,8 @@ def access_shared(wave: Wave, access: Access, mask: int) -> None:
         note_load(wave, access.site, lowest_bit(mask), offsets[lowest_bit(mask)], 1)
     if not _is_written(group, low, high + access.size):
         _meet_unwritten(wave, access, mask)
+    if access.site.compares:
+        check_guess(wave, access, group.shared, offsets, mask)
 
     touch = next_touch(wave.worker, group) if launch.checks else wave.worker.touch
     group.version += transfer(access, group.shared, offsets, mask, touch.flips)
@@ -44,10 +50,8 @@ def access_shared(wave: Wave, access: Access, mask: int) -> None:
         describe(touch, wave, access, mask, 1)
         touch.low, touch.end = low, high + access.size
         memmove(touch.offsets.address, offsets.address, 4 * MOST_LANES)
-        if (
-            launch.follows_hand_offs and launch.has_shared_flags
-        ):  # the wave's clock may change before the next barrier
-            check_log_now(group)
+        if launch.follows_hand_offs and launch.has_shared_flags:
+            check_log_now(group)  # the wave's clock may change before the next barrier
 
 
 @native
@@ -59,7 +63,7 @@ def access_private(wave: Wave, access: Access, mask: int) -> None:
         add_to_digest(wave, access, offsets, mask, False)
     end = offset_bounds(access, mask)[1] + access.size
     if end > size:
-        mask, end = _inside(wave, access, mask, size, Cause.OUTSIDE_PRIVATE.value), size
+        mask, end = _inside(wave, access, mask, size, size, Cause.OUTSIDE_PRIVATE.value), size
     if access.site.action != READ:
         wave.private_used = max(wave.private_used, end)
     for lane in range(access.lanes):
@@ -68,11 +72,16 @@ def access_private(wave: Wave, access: Access, mask: int) -> None:
 
 
 @native
-def _inside(wave: Wave, access: Access, mask: int, size: int, cause: int) -> int:
-    """The lanes that stay inside. The others read 0, and write nothing (B3)."""
+def _inside(wave: Wave, access: Access, mask: int, asked: int, size: int, cause: int) -> int:
+    """The lanes that stay inside. The others read 0, and write nothing (B3).
+
+    A write past what was `asked` for is reported too. A read there is one of unwritten bytes.
+    """
     for lane in range(access.lanes):
-        if mask >> lane & 1 and access.offsets[lane] + access.size > size:
+        end = (access.offsets[lane] + access.size) * (mask >> lane & 1)
+        if end > (size if access.site.action == READ else asked):
             report_access(wave, cause, access.site, lane, access.offsets[lane], 0)
+        if end > size:
             load_zeros(access, 1 << lane)
             mask &= ~(1 << lane)
     return mask

@@ -5,10 +5,11 @@ A wave is stuck once a trip round a loop leaves both memory and all of its own s
 
 from typing import Final
 
+from drywarp.emulator.engine.access import ATOMIC, DEVICE_SCOPE, FLAG, Site
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.lines import MIX
 from drywarp.emulator.engine.reporting import report_instruction
-from drywarp.emulator.engine.state import ATOMIC, DEVICE_SCOPE, FLAG, TRIP_LOADS, Site, Wave
+from drywarp.emulator.engine.state import TRIP_LOADS, Wave
 from drywarp.emulator.native.bare import call, inlined, native, words_at
 
 _FROM_GLOBAL: Final = 2
@@ -28,11 +29,10 @@ def note_load(wave: Wave, site: Site, lane: int, address: int, is_shared: int) -
     wave.coherent_loads += site.scope == DEVICE_SCOPE
     if site.action == ATOMIC and site.returns:
         wave.took_work |= 1 if is_shared else _FROM_GLOBAL
-    wave.last_address, wave.last_lane, wave.last_is_shared = (
-        address,
-        -1 if site.is_scalar else lane,
-        is_shared,
-    )
+    if site.action != ATOMIC:
+        wave.read_site, wave.read_address, wave.read_version = site, address, memory_version(wave)
+    wave.last_address, wave.last_is_shared = address, is_shared
+    wave.last_lane = -1 if site.is_scalar else lane
 
 
 @native
@@ -52,9 +52,8 @@ def should_yield(wave: Wave, branch: int) -> bool:
         yields = _repeat(wave)
     else:
         wave.last_trip, wave.repeats, yields = trip, 0, False
-    if (
-        wave.coherent_loads >= _PATIENCE
-    ):  # a poll of many flags is a loop in a loop, and no trip repeats the last
+    # A poll of many flags is a loop in a loop, and no trip repeats the last.
+    if wave.coherent_loads >= _PATIENCE:
         yields |= wave.patience_version == memory_version(wave)
         wave.coherent_loads, wave.patience_version = 0, memory_version(wave)
     # One wave would otherwise drain a queue alone, and its jobs could race with nothing.

@@ -6,24 +6,16 @@ knows, for each level of progress, up to what time the accesses of other waves h
 
 from typing import Annotated, Final
 
+from drywarp.emulator.engine.access import MOST_LANES, Access, Site
 from drywarp.emulator.engine.events import Event
-from drywarp.emulator.native.structs import I8, I32, U8, U32, Count, Pointer, Struct
+from drywarp.emulator.engine.shadow import Buffer, Entry, History, Vector
+from drywarp.emulator.native.structs import I32, U8, U32, Count, Pointer, Struct
 
-LINE: Final = 64  # bytes that share a history, so that a mask of them fits in an integer
-PAGE: Final = 4096
-MOST_LANES: Final = 64
 MOST_WAVES: Final = 32  # in a workgroup. An actor is `workgroup * MOST_WAVES + wave`.
 MOST_GROUPS: Final = 1 << 27  # so that an actor fits in 32 bits
 TRIP_LOADS: Final = 8
-FOREIGN_ORDERED: Final = 512  # accesses of other workgroups that a byte remembers once they have been checked
 WARP: Final = 32  # lanes, where each is a thread of its own
 BARRIERS: Final = 16
-
-# What an access does. Each has its own chain in a line's history, and a fourth chain holds releases.
-READ, WRITE, ATOMIC, RELEASES = range(4)
-
-# Who is sure to see an access, past the caches.
-PLAIN, GROUP_SCOPE, DEVICE_SCOPE = range(3)
 
 # Levels of progress. The first two are retirement from the two counters.
 VECTOR_RETIRED, LOCAL_RETIRED, ISSUED, WRITTEN_BACK, UNWAITED_WRITE_BACK = range(5)
@@ -34,17 +26,6 @@ LEVELS: Final = FIRST_LANE_LEVEL + WARP
 # that they saw; what it has acquired; and what its fences let a strong write release, near and far.
 NEAR, FAR, SEEN, ACQUIRED, FENCED_NEAR, FENCED_FAR = range(6)
 CLOCKS: Final = 6
-
-# Bits in `Site.ordering`.
-ACQUIRING: Final = 1
-RELEASING: Final = 2
-
-# Bits in `Launch.marks`, for each instruction.
-FLAG: Final = 1  # it polls, so it races with no write that it may be waiting for (W8)
-ACQUIRES: Final = 2
-PROBED: Final = 4  # the unwritten shared memory that it reads holds `Launch.filler`
-TESTS: Final = 8  # it is coherent and decides a branch, as a single look at a flag does
-MAY_BE_SHARED: Final = 16  # it may read shared memory
 
 # Why a worker stopped.
 (
@@ -63,50 +44,7 @@ MAY_BE_SHARED: Final = 16  # it may read shared memory
 ) = range(12)
 
 # Why a wave stopped running. One that is READY only lets the others catch up.
-READY, AT_BARRIER, ENDED, YIELDED, PAUSED, SHARES_WORK = range(6)
-
-# What has been done to a buffer.
-UNTOUCHED, ONLY_READ, TRACKED = range(3)
-
-
-class Vector(Struct):
-    """A growing array on the C heap."""
-
-    items: int
-    count: int
-    capacity: int
-
-
-class Site(Struct):
-    """What is the same at each execution of a memory instruction."""
-
-    index: I32  # of the instruction
-    action: U8
-    scope: U8
-    ordering: U8
-    is_volatile: U8
-    is_scalar: U8  # it goes through the scalar cache
-    is_async: U8  # the shared-memory side of a copy from global memory (W5)
-    is_signed: U8  # for less than a word
-    shift: U8  # the bit of the register at which a byte or a half lies
-    returns: U8  # an atomic gives the old value
-    compares: U8
-    result_bits: U32  # of the register, those that a byte or a half fills
-    kept_bits: U32  # and those that it leaves alone
-    combine: int  # of an atomic: the address of `new = combine(old, data, second_data)`
-
-
-class Access(Struct):
-    """One execution of a memory instruction. Data is in rows of `lanes` words."""
-
-    site: Site
-    lanes: int
-    size: int  # bytes for each lane
-    source: Pointer[U32]
-    second_source: Pointer[U32]
-    target: Pointer[U32]
-    addresses: Annotated[Pointer[int], Count(MOST_LANES)]  # in global memory
-    offsets: Annotated[Pointer[U32], Count(MOST_LANES)]  # in shared or private memory
+READY, AT_BARRIER, ENDED, YIELDED, PAUSED, SHARES_WORK, SIGNALLED = range(7)
 
 
 class Touch(Struct):
@@ -125,68 +63,6 @@ class Touch(Struct):
     retired: Annotated[Pointer[int], Count(2)]  # the wave's own progress at that time
     offsets: Annotated[Pointer[U32], Count(MOST_LANES)]
     flips: Annotated[Pointer[U32], Count(4 * MOST_LANES)]  # the bits that a write changed; 4 words a lane
-
-
-class Entry(Struct):
-    """Bytes of one line that neighbouring lanes accessed together."""
-
-    mask: int
-    # Of a write: the bytes that still hold its value. Of a read or an atomic: the lanes that used all of these
-    # same bytes, or 0. Of a release: its NEAR and SEEN clocks.
-    current: int
-    site: Site
-    next: U32
-    actor: U32
-    time: U32  # of a release: its FAR clock
-    lane: U8
-    origin: I8  # where in the line that lane's bytes start
-    size: U8
-
-
-class Line(Struct):
-    """The history of 64 bytes."""
-
-    number: int
-    flags: int  # bytes through which waves hand off
-    folded: Annotated[
-        Pointer[int], Count(3)
-    ]  # by action: all that is left of the entries of ended workgroups
-    next: U32
-    is_contested: U8  # two workgroups have met on it
-    chains: Annotated[Pointer[U32], Count(4)]
-
-
-class History(Struct):
-    """A hash table of lines. Index 0 means none, for lines and entries alike."""
-
-    lines: Annotated[Vector, Count(1)]
-    entries: Annotated[Vector, Count(1)]
-    buckets: Annotated[Vector, Count(1)]
-    spare_entry: int
-    added: int  # entries since it was last folded
-
-
-class LineFootprint(Struct):
-    """By action."""
-
-    masks: Annotated[Pointer[int], Count(3)]
-    instructions: Annotated[Pointer[int], Count(3)]  # the highest that did it
-
-
-class Buffer(Struct):
-    start: int
-    end: int
-    host: int  # add it to a device address
-    is_writeable: int
-    is_service: int
-    is_expected: int  # an earlier attempt wrote to it
-    state: int
-    original: int  # a copy of each page from before its first write
-    saved: Pointer[U8]  # by page
-    claims: Pointer[int]  # for each line: the bytes that finished workgroups wrote, then those that they read
-    defined: Pointer[int]  # for each line: the bytes that held a value before the launch; null if all did
-    footprint: Pointer[LineFootprint]
-    visited: Pointer[U8]  # by page: whether it has a footprint
 
 
 class Thread(Struct):
@@ -214,6 +90,7 @@ class Wave(Struct):
     actor: int
     state: int
     executed: int
+    executed_limit: int  # `run_wave` returns there at the latest
     time: int
     retired: Annotated[Pointer[int], Count(2)]
     private: int
@@ -246,6 +123,11 @@ class Wave(Struct):
     last_lane: int
     last_is_shared: int
 
+    # Its last load that was no atomic
+    read_site: Site
+    read_address: int  # of the first active lane
+    read_version: int
+
     barrier: int  # the instruction at which it waits
     barrier_number: int
     awaited_waves: int  # 0 for all
@@ -268,6 +150,8 @@ class Group(Struct):
     round_version: int
     has_yielded: int
     took_work: int  # from global memory, in a loop
+    has_signalled: int  # a wave has just written a flag that is polled
+    signals_left: int
     version: int  # counts changes of shared memory
     shared: int
     written: Pointer[int]  # a bit for each byte of shared memory
@@ -299,6 +183,8 @@ class Worker(Struct):
     spare: Group
     residents: int
     is_sharing: int  # the residents are taking turns at a queue
+    turns_owed: int  # to residents that may want to see a flag's new value
+    turns_granted: int
     buffer: Buffer  # the last that was found
     owners: Pointer[U32]  # for each word of shared memory, while a log is checked
     generation: int
@@ -321,7 +207,7 @@ class Launch(Struct):
     program: int
     machine_size: int
     start_wave: int  # each of these is called with a wave
-    run_wave: int  # and with a number of instructions to run at most
+    run_wave: int
     hash_wave: int
     lanes: int
     orders_lanes: int  # each lane is a thread of its own
@@ -330,6 +216,7 @@ class Launch(Struct):
     waves_per_group: int
     most_residents: int
     shared_size: int
+    shared_asked: int  # the same, before the hardware rounds it up
     private_size: int
     splits_groups: int
     is_compiled: int  # so a coherent access that is not volatile is an atomic load or store
@@ -346,6 +233,8 @@ class Launch(Struct):
     late_loads: int
     speculates: int  # workgroups are taken to be independent, and each has a history of its own
     folds: int  # ended workgroups are taken to race with no later one, but on contested lines
+    detailed_lines: Pointer[int]
+    detailed_count: int
     may_hand_off: int
     follows_hand_offs: int
     has_shared_flags: int
@@ -353,6 +242,8 @@ class Launch(Struct):
     clock_depth: int
     probes: int
     filler: int
+    undoes: int  # what `swap_pages` is to bring about
+    is_undone: int
 
     # Shared between threads
     next_group: Annotated[Pointer[int], Count(1)]

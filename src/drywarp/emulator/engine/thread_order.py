@@ -1,30 +1,24 @@
 """Whether an earlier access happens before a new one, where each lane is a thread (rules P2 to P8)."""
 
+from drywarp.emulator.engine.access import DEVICE_SCOPE, FLAG, GROUP_SCOPE, PLAIN, READ, WRITE
 from drywarp.emulator.engine.clocks import time_of
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.fences import known_to_warp
 from drywarp.emulator.engine.lines import byte_mask, lanes_at
 from drywarp.emulator.engine.order import in_one_group
 from drywarp.emulator.engine.reporting import report_race
+from drywarp.emulator.engine.shadow import Entry, Line
 from drywarp.emulator.engine.state import (
     ACQUIRED,
-    DEVICE_SCOPE,
     FAR,
     FIRST_LANE_LEVEL,
-    FLAG,
-    GROUP_SCOPE,
     ISSUED,
     LOCAL_RETIRED,
     MOST_WAVES,
     NEAR,
-    PLAIN,
-    READ,
     SEEN,
     VECTOR_RETIRED,
     WARP,
-    WRITE,
-    Entry,
-    Line,
     Touch,
     Wave,
 )

@@ -1,6 +1,7 @@
 """Memory for the core. Running out of it stops the launch, and harms nothing."""
 
-from drywarp.emulator.engine.state import OUT_OF_MEMORY, RUNNING, Vector, Worker
+from drywarp.emulator.engine.shadow import Vector
+from drywarp.emulator.engine.state import OUT_OF_MEMORY, RUNNING, Worker
 from drywarp.emulator.native.bare import calloc, free, inlined, native, realloc
 
 

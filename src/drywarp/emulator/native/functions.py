@@ -22,7 +22,18 @@ _FLAGS: Final = {
     "error_model": "numpy",  # a division does not raise
 }
 
+# These serve closures, `with` and counted references, of which the core has none.
+_NEEDLESS_PASSES: Final = ("inline_closure_likes", "with_lifting", "inline_overloads", "ir_legalization")
+
 LIBRARY: Final = cpu_target.target_context.codegen().create_library("core")
+
+
+class _Compiler(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _NEEDLESS_PASSES]
+        pipeline.finalize()
+        return [pipeline]
 
 
 @functools.cache
@@ -31,7 +42,7 @@ def compiled(function: Callable[..., object], arguments: tuple[Any, ...], *, inl
     for name, value in {**_FLAGS, "forceinline": inline}.items():
         setattr(flags, name, value)
     contexts = (cpu_target.typing_context, cpu_target.target_context)
-    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, LIBRARY)
+    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, LIBRARY, _Compiler)
 
 
 def callable_natively(function: Callable[..., object], *, inline: bool) -> Any:

@@ -1,26 +1,24 @@
 """Runs one launch of a PTX kernel."""
 
-import math
 from collections.abc import Mapping
 from typing import Final
 
 import numpy as np
 
-from drywarp.emulator.backend import Extent, Geometry
+from drywarp.emulator.backend import Geometry
+from drywarp.emulator.devices import DEVICES
 from drywarp.emulator.driver.outcome import launch_outcome
 from drywarp.emulator.driver.task import Wording
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.state import Launch, Wave
 from drywarp.emulator.memory import Label, Memory
-from drywarp.emulator.native.library import entry_address
 from drywarp.emulator.native.structs import Pointer
 from drywarp.emulator.options import Options
 from drywarp.emulator.ptx.code.kernel import KernelCode
 from drywarp.emulator.ptx.code.records import CORE
 from drywarp.emulator.ptx.code.routine import SLOT
 from drywarp.emulator.ptx.core.state import ROW_SIZE, Op, Program, Warp
-from drywarp.emulator.ptx.gpus import GPUS
-from drywarp.emulator.ptx.limits import check_resources, resident_blocks
+from drywarp.emulator.ptx.limits import check_resources
 from drywarp.emulator.ptx.operation import LANES
 from drywarp.emulator.ptx.services import serve
 from drywarp.emulator.ptx.specials import Setting
@@ -39,19 +37,21 @@ class PtxLaunch:
     core = CORE
     wordings: Mapping[Cause, Wording] = WORDINGS
     shared_name = "shared"
+    is_compiled = True
 
     def __init__(
-        self, code: KernelCode, artifact: str, device: Arch, grid: Extent, geometry: Geometry, memory: Memory
+        self, code: KernelCode, artifact: str, arch: Arch, geometry: Geometry, memory: Memory
     ) -> None:
         reach = code.reach
-        self.artifact, self.arch, self.kernel, self.grid = artifact, device.name, reach.kernel.name, grid
+        self.artifact, self.arch, self.kernel = artifact, arch.name, reach.kernel.name
+        self.grid, self._device = geometry.grid, DEVICES[arch.chip]
         self.marks, self.has_loops, self.runnable = code.marks, code.has_loops, code.runnable
         self.digest = code.digest
-        self._code, self._chip, self._geometry, self._memory = code, device.chip, geometry, memory
+        self._code, self._geometry, self._memory = code, geometry, memory
         own_start = reach.dynamic_start - reach.specials.reserved_shared
         self._shared = own_start + geometry.shared if geometry.shared else reach.static_shared
         self._local = reach.stack + (geometry.stack + reach.largest_frame) * bool(reach.recursive)
-        check_resources(device.chip, shared=self._shared, dynamic=geometry.shared, local=self._local)
+        check_resources(self._device, shared=self._shared, dynamic=geometry.shared, local=self._local)
         self._program = self._new_program()
 
     def run(self, arguments: bytes, options: Options) -> Outcome:
@@ -77,23 +77,18 @@ class PtxLaunch:
 
     def _new_program(self) -> Program:
         code, reach, geometry, program = self._code, self._code.reach, self._geometry, Program()
-        program.ops, program.op_count, program.rows = (
-            Pointer.to(code.records.ops, Op),
-            len(code.steps),
-            reach.rows,
-        )
+        program.ops, program.op_count = Pointer.to(code.records.ops, Op), len(code.steps)
+        program.rows = reach.rows
         program.grid.fill(self.grid)
         program.block.fill(geometry.block)
-        processors = GPUS[self._chip].processors
+        processors = self._device.units
         program.threads, program.processors = geometry.block_size, processors
         workspace = reach.workspace if geometry.is_cooperative else 0  # without which `grid.sync()` traps
         setting = Setting(self.grid, geometry.block, geometry.shared, self._shared, processors, workspace)
         program.reserved_shared = reach.specials.reserved_shared
         program.block_rows.fill(reach.specials.block_rows)
-        program.special_count, program.specials = (
-            reach.specials.count,
-            Pointer.to(reach.specials.values(setting)),
-        )
+        program.special_count = reach.specials.count
+        program.specials = Pointer.to(reach.specials.values(setting))
         program.deepest_stack = self._local - (reach.largest_frame if reach.recursive else SLOT)
         program.function_count, program.functions = len(code.functions), Pointer.to(code.functions)
         return program
@@ -102,13 +97,11 @@ class PtxLaunch:
         threads = self._geometry.block_size
         launch.program, launch.lanes, launch.orders_lanes = self._program.address, LANES, 1
         launch.machine_size = Warp.byte_size + ROW_SIZE * self._code.reach.rows
-        launch.start_wave, launch.run_wave, launch.hash_wave = (
-            entry_address(CORE, name) for name in ("start_wave", "run_wave", "hash_wave")
-        )
-        launch.group_count, launch.waves_per_group = math.prod(self.grid), -(-threads // LANES)
+        launch.waves_per_group = -(-threads // LANES)
         launch.shared_size = self._code.reach.specials.reserved_shared + self._shared
-        launch.private_size = self._local
-        launch.most_residents = resident_blocks(self._chip, threads, self._shared)
+        launch.shared_asked, launch.private_size = launch.shared_size, self._local
+        # Registers may allow fewer, but only ptxas knows.
+        launch.most_residents = self._device.most_residents(threads, 0, self._shared)
 
     def serve(self, wave: Wave) -> bytes | None:
         lowered = self._code.steps[wave.worker.stop_instruction].lowered

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 from drywarp.binary.items import GpuCode
 from drywarp.emulator.backend import DeviceVariable, Extent, Geometry, LaunchError, Parameter, Signature
+from drywarp.emulator.devices import DEVICES
 from drywarp.emulator.memory import Buffer
 from drywarp.emulator.options import Options
 from drywarp.emulator.ptx.code.linker import Linker, writeable
 from drywarp.emulator.ptx.code.reach import Reach
-from drywarp.emulator.ptx.limits import checked_grid, launch_bounds
+from drywarp.emulator.ptx.limits import check_geometry, launch_bounds
 from drywarp.emulator.ptx.syntax.tree import Function, Variable
 from drywarp.emulator.ptx.syntax.unit import Unit
 from drywarp.results.outcome import Outcome
@@ -74,12 +75,11 @@ class PtxModule:
 
         if options.late_loads:
             raise LaunchError("PTX has no loads that can land late", hint="late_loads is for AMD code")
-        grid, reach = checked_grid(geometry, self.launch_bounds(kernel)), self._reach(kernel)
+        check_geometry(DEVICES[self._device.chip], geometry, self.launch_bounds(kernel))
+        reach = self._reach(kernel)
         if kernel not in self._codes:
             self._codes[kernel] = KernelCode(self._linker, reach)
-        launch = PtxLaunch(
-            self._codes[kernel], self._artifact, self._device, grid, geometry, self._linker.memory
-        )
+        launch = PtxLaunch(self._codes[kernel], self._artifact, self._device, geometry, self._linker.memory)
         return launch.run(arguments, options)
 
     def unload(self) -> None:

@@ -7,6 +7,7 @@ from typing import Final, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from drywarp.binary.cubin import RESERVED_SHARED
 from drywarp.emulator.backend import Extent
 from drywarp.emulator.ptx.core.state import NONE, ZERO_ROW
 from drywarp.emulator.ptx.operation import LANES
@@ -59,7 +60,6 @@ _VALUES: Final[dict[str, _Value]] = {
     "%cluster_nctarank": lambda at, threads: 1,
 }
 # The driver keeps the start of shared memory for itself, and cooperative groups have their scratch there.
-RESERVED_SHARED: Final = 1024
 _RESERVED: Final = {
     f"%reserved_smem_offset_{name}": offset
     for name, offset in {"begin": 0, "0": 0, "1": 512, "end": RESERVED_SHARED, "cap": RESERVED_SHARED}.items()

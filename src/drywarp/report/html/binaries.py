@@ -60,9 +60,9 @@ class Unaudited:
         return sorted(self._wanted)
 
     def see(self, code: GpuCode) -> None:
-        from drywarp.audit.hardware import hardware_of
         from drywarp.audit.kernels import kernel_row
         from drywarp.binary.kernels import kernel_resources
+        from drywarp.isa.hardware import hardware_of
 
         if names := self._wanted.get((code.place.artifact, _family(code.arch.name))):
             with contextlib.suppress(CorruptError):

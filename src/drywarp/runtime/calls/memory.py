@@ -3,6 +3,7 @@
 import struct
 from typing import Final
 
+from drywarp.emulator.engine.access import WRITE
 from drywarp.emulator.memory import Buffer
 from drywarp.results.findings import Kind as FindingKind
 from drywarp.results.findings import Severity
@@ -14,7 +15,7 @@ from drywarp.runtime.errors import CallError, Code, UnservedError, require
 from drywarp.runtime.heap import Allocation, Kind
 from drywarp.runtime.host_findings import host_finding
 from drywarp.runtime.properties import pitch_alignment
-from drywarp.runtime.streams import WRITE, Actor, Stream
+from drywarp.runtime.streams import Actor, Stream
 
 _POOL_HANDLE: Final = CONTEXT_HANDLE + 8
 _TYPES: Final = {Kind.DEVICE: "Device", Kind.PINNED: "Host", Kind.REGISTERED: "Host", Kind.MANAGED: "Managed"}

@@ -126,9 +126,7 @@ def _with_output_modifiers(form: Form, op: Op, modifiers: Modifiers) -> Form:
     if op.clamped and form.results[0].bits >= result.bits:
         return form._replace(clamp=modifiers.flag("clamp"))
     if isinstance(element_of(op.sources[0]), FloatType):
-        modifiers.flag(
-            "clamp"
-        )  # on a comparison or a conversion it only asks for exceptions, which are masked
+        modifiers.flag("clamp")  # on a comparison or a conversion it only asks for exceptions
     return form
 
 

@@ -15,9 +15,8 @@ def define(module: Ir, name: str, form: Form) -> None:
     wave = Wave(module, name)
     values = op_of(form).function(*(_read(wave, source) for source in form.sources))
     # The implicit results come last and are written first, so that a named one wins if it is EXEC too.
-    for result, value in reversed(
-        list(zip(form.results, values if len(form.results) > 1 else [values], strict=True))
-    ):
+    pairs = list(zip(form.results, values if len(form.results) > 1 else [values], strict=True))
+    for result, value in reversed(pairs):
         if result.place is Place.REFUSAL:
             with wave.rarely(value):
                 wave.finish(REFUSED)

@@ -44,9 +44,8 @@ class Wave(Function):
 
     def write(self, result: Result, value: Int) -> None:
         """To anything but a vector register."""
-        (self._scalar(result.slot) if result.place is Place.UNIFORM else self._fixed(result.place)).store(
-            value
-        )
+        home = self._scalar(result.slot) if result.place is Place.UNIFORM else self._fixed(result.place)
+        home.store(value)
 
     def _slot(self, slot: int) -> Address:
         return self._slots + slot * _SLOT_BYTES

@@ -57,10 +57,8 @@ def wait(machine: Machine, op: Op) -> int:
 
 @inlined
 def has_retired(machine: Machine, op: Op, time: int) -> bool:
-    # A split workgroup has no LDS, so there a flat instruction is like a global one.
-    is_global = op.orders[0] == _ANY_TIME and machine.wave.launch.splits_groups
     is_pending = False
-    for counter in range(1 if is_global else 2):
+    for counter in range(2):
         is_pending |= op.orders[counter] == _IN_ORDER and time > machine.wave.retired[counter]
         is_pending |= op.orders[counter] == _ANY_TIME and time > machine.drained[counter]
     return not is_pending

@@ -4,8 +4,8 @@ from drywarp.emulator.amdgpu.core.access import active_lanes, row
 from drywarp.emulator.amdgpu.core.memory import vector_access
 from drywarp.emulator.amdgpu.core.state import M0_REGISTER, Machine, Op
 from drywarp.emulator.amdgpu.registers import DONE, LANES, REFUSED
+from drywarp.emulator.engine.access import Access
 from drywarp.emulator.engine.shared_memory import access_shared
-from drywarp.emulator.engine.state import Access
 from drywarp.emulator.native.bare import bit_count, entry, halves_at, inlined, memset, native, words_at
 
 
@@ -56,10 +56,8 @@ def lds_count_lanes(machine: Machine, op: Op) -> int:
     """ds_append and ds_consume: one atomic for the wave, by the number of its active lanes."""
     access, staging = vector_access(machine, op), machine.staging
     access.lanes, access.source, access.target = 1, staging, staging
-    access.offsets[0], staging[0] = (
-        (machine.scalars[M0_REGISTER] & 0xFFFF) + op.immediate,
-        bit_count(active_lanes(machine)),
-    )
+    access.offsets[0] = (machine.scalars[M0_REGISTER] & 0xFFFF) + op.immediate
+    staging[0] = bit_count(active_lanes(machine))
     access_shared(machine.wave, access, 1 if staging[0] else 0)
     for lane in range(LANES):
         staging[lane] = staging[0]

@@ -5,10 +5,10 @@ from typing import Final
 from drywarp.emulator.amdgpu.core.access import active_lanes, pair, row, scalar_or_zero, scalars_from
 from drywarp.emulator.amdgpu.core.state import M0_REGISTER, Machine, Op
 from drywarp.emulator.amdgpu.registers import DONE, LANES, PRIVATE_APERTURE, REFUSED, SHARED_APERTURE
+from drywarp.emulator.engine.access import Access
 from drywarp.emulator.engine.global_memory import access_global
 from drywarp.emulator.engine.lanes import load_zeros
 from drywarp.emulator.engine.shared_memory import access_private, access_shared
-from drywarp.emulator.engine.state import Access
 from drywarp.emulator.native.bare import entry, inlined, native, words_at
 
 _BASE_BITS: Final = (1 << 48) - 1
@@ -90,11 +90,8 @@ def scratch_memory(machine: Machine, op: Op) -> int:
 @entry
 def buffer_memory(machine: Machine, op: Op) -> int:
     """The descriptor's own range check comes first, word by word (B2)."""
-    access, descriptor, active = (
-        vector_access(machine, op),
-        scalars_from(machine, op.base),
-        active_lanes(machine),
-    )
+    access, active = vector_access(machine, op), active_lanes(machine)
+    descriptor = scalars_from(machine, op.base)
     is_swizzled, adds_lane = descriptor[1] >> 31, descriptor[3] >> 23 & 1
     if is_swizzled or adds_lane:
         return REFUSED
@@ -140,10 +137,8 @@ def _access_words(machine: Machine, access: Access, mask: int, end: int) -> None
 def _scalar_access(machine: Machine, op: Op) -> Access:
     access = machine.wave.worker.access
     access.site, access.lanes, access.size = op.site, 1, op.size
-    access.source, access.second_source = (
-        scalars_from(machine, op.data_row),
-        scalars_from(machine, op.second_data_row),
-    )
+    access.source = scalars_from(machine, op.data_row)
+    access.second_source = scalars_from(machine, op.second_data_row)
     access.target = scalars_from(machine, op.result_row)
     return access
 

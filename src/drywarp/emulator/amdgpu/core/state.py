@@ -3,7 +3,8 @@
 from typing import Annotated, Final
 
 from drywarp.emulator.amdgpu.registers import LANES, OPERAND_SLOTS, ROWS, RegisterFile
-from drywarp.emulator.engine.state import Site, Wave
+from drywarp.emulator.engine.access import Site
+from drywarp.emulator.engine.state import Wave
 from drywarp.emulator.native.structs import I8, I16, I32, U8, U16, U32, Count, Pointer, Struct
 from drywarp.isa.registers import EXEC, FIRST_VGPR, M0, VCC
 

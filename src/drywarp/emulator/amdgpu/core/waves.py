@@ -93,10 +93,10 @@ def hash_wave(wave: Wave) -> int:
 
 
 @entry
-def run_wave(wave: Wave, fuel: int) -> int:
+def run_wave(wave: Wave) -> int:
     machine, counts, state = at(Machine, wave.machine), wave.worker.counts, PAUSED
-    op, end = machine.op, wave.executed + fuel
-    while state == PAUSED and wave.executed < end:
+    op = machine.op
+    while state == PAUSED and wave.executed < wave.executed_limit:
         if op.writes_lds and machine.has_read_lds and not wave.launch.reverse:
             # Real waves run nearly in step, and kernels with a race may give right values only then.
             state = READY

@@ -64,9 +64,7 @@ class Op:
         results: Shape | tuple[Shape, ...],
         *sources: Shape,
         pairwise: bool = False,  # the function is called for each element of packed operands
-        selectors: Sequence[
-            str
-        ] = (),  # patterns for the text around d, a, b and c, such as the -b0 of -%r.b0
+        selectors: Sequence[str] = (),  # patterns for the text around d, a, b and c, as in -%r.b0
     ) -> None:
         self.syntax, self.function, self.sources, self.pairwise = syntax, function, sources, pairwise
         self.results = results if isinstance(results, tuple) else (results,)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from drywarp.emulator.engine.state import READ, WRITE
+from drywarp.emulator.engine.access import READ, WRITE
 from drywarp.emulator.ptx.code.linker import Definition, Linker
 from drywarp.emulator.ptx.code.marks import marks_of
 from drywarp.emulator.ptx.code.reach import Reach

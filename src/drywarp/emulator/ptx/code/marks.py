@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Final
 
-from drywarp.emulator.engine.state import ACQUIRES, ATOMIC, FLAG, PLAIN, READ, WRITE
+from drywarp.emulator.engine.access import ACQUIRES, ATOMIC, FLAG, GUESSES, PLAIN, READ, WRITE
 from drywarp.emulator.flags import Flow, flag_marks
 from drywarp.emulator.ptx.code.records import Step
-from drywarp.emulator.ptx.spaces import FRAME, GLOBAL, LOCAL, SHARED
+from drywarp.emulator.ptx.spaces import FRAME, GENERIC, GLOBAL, LOCAL, SHARED
 from drywarp.emulator.ptx.syntax.tree import Virtual
 
 _STOPS: Final = ("branch", "branch_indexed", "leave_function", "end_threads", "trap", "refuse")
@@ -16,10 +16,11 @@ def marks_of(steps: Sequence[Step]) -> bytes:
     """`Launch.marks`. Only a strong load can be a poll (rule P7)."""
     sites = [step.lowered.site for step in steps]
     are_strong = [site.get("scope", PLAIN) != PLAIN and site.get("action", WRITE) != WRITE for site in sites]
-    polls = flag_marks(list(map(_flow, steps, range(len(steps))))) if any(are_strong) else bytes(len(steps))
+    marks = flag_marks(list(map(_flow, steps, range(len(steps))))) if any(are_strong) else bytes(len(steps))
     return bytes(
-        FLAG | ACQUIRES if is_strong and poll & FLAG else ACQUIRES * bool(site.get("ordering"))
-        for site, is_strong, poll in zip(sites, are_strong, polls, strict=True)
+        mark & GUESSES
+        | (FLAG | ACQUIRES if is_strong and mark & FLAG else ACQUIRES * bool(site.get("ordering")))
+        for site, is_strong, mark in zip(sites, are_strong, marks, strict=True)
     )
 
 
@@ -50,4 +51,6 @@ def _flow(step: Step, index: int) -> Flow:
         is_shared=space == SHARED,
         compares=statement.opcode == "setp",
         has_effect=action in (WRITE, ATOMIC) or lowered.handler in ("meet_at_barrier", "copy", "copy_bulk"),
+        swaps=bool(lowered.site.get("compares")),
+        spills=lowered.site.get("action") == WRITE and space in (LOCAL, FRAME, GENERIC),
     )

@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from drywarp.emulator.engine.state import WRITE
+from drywarp.emulator.engine.access import WRITE
 from drywarp.emulator.native.handlers import Handler, addresses
 from drywarp.emulator.native.library import entry_address
 from drywarp.emulator.native.structs import dtype_of

@@ -1,8 +1,9 @@
 """What lanes compute together once they have met (rule P5). None of it orders their own accesses."""
 
+from drywarp.emulator.engine.access import PROBED
 from drywarp.emulator.engine.clocks import joined
 from drywarp.emulator.engine.events import Cause
-from drywarp.emulator.engine.state import ACQUIRED, PROBED
+from drywarp.emulator.engine.state import ACQUIRED
 from drywarp.emulator.native.bare import entry, inlined, lowest_bit, native
 from drywarp.emulator.native.structs import Pointer
 from drywarp.emulator.ptx.core.operands import (

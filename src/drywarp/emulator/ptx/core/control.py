@@ -3,10 +3,11 @@
 from typing import Final
 
 from drywarp.emulator.engine import fences
+from drywarp.emulator.engine.access import READ
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.lines import MIX
 from drywarp.emulator.engine.reporting import report_access
-from drywarp.emulator.engine.state import ABORTED, NEEDS_HOST, READ
+from drywarp.emulator.engine.state import ABORTED, NEEDS_HOST
 from drywarp.emulator.engine.vectors import stop
 from drywarp.emulator.native.bare import entry, inlined, longs_at, lowest_bit, native, words_at
 from drywarp.emulator.ptx.core.meetings import refused

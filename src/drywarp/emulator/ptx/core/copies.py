@@ -1,6 +1,7 @@
 """`cp.async` with its groups (rule P6), and bulk copies."""
 
-from drywarp.emulator.engine.state import VECTOR_RETIRED, Access
+from drywarp.emulator.engine.access import Access
+from drywarp.emulator.engine.state import VECTOR_RETIRED
 from drywarp.emulator.native.bare import entry, lowest_bit, memset, native
 from drywarp.emulator.ptx.core.meetings import refused
 from drywarp.emulator.ptx.core.memory import aim, aim_and_reach, check_alignment, reach, staged_access

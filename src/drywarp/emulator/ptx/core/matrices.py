@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from drywarp.emulator.engine.state import READ
+from drywarp.emulator.engine.access import READ
 from drywarp.emulator.native.bare import entry, halves_at, inlined, longs_at
 from drywarp.emulator.ptx.core.memory import aim, aim_and_reach, check_alignment, reach, staged_access
 from drywarp.emulator.ptx.core.operands import PART_SIZE, Fragment, Matrices, Result

@@ -189,11 +189,8 @@ def note_effect(warp: Warp, op: Op, lanes: int) -> None:
 def end_threads(frame: Frame, operands: int, op: Op) -> int:
     warp = warp_of(frame)
     if warp.barrier.address and warp.effect_lanes & frame.active:
-        warp.bypassed, warp.bypass_effect, warp.bypass_lanes = (
-            warp.barrier,
-            warp.last_effect,
-            warp.effect_lanes,
-        )
+        warp.bypassed = warp.barrier
+        warp.bypass_effect, warp.bypass_lanes = warp.last_effect, warp.effect_lanes
     warp.live &= ~frame.active
     warp.running.lanes &= ~frame.active
     finish_meetings(warp)

@@ -2,11 +2,12 @@
 
 from typing import Final
 
+from drywarp.emulator.engine.access import PLAIN, READ, Access
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.global_memory import access_global
 from drywarp.emulator.engine.reporting import report_access
 from drywarp.emulator.engine.shared_memory import access_private, access_shared
-from drywarp.emulator.engine.state import LOCAL_RETIRED, PLAIN, READ, Access
+from drywarp.emulator.engine.state import LOCAL_RETIRED
 from drywarp.emulator.native.bare import entry, inlined, memset, native, words_at
 from drywarp.emulator.ptx.core.meetings import note_effect
 from drywarp.emulator.ptx.core.operands import Piece, Transfer, Values
@@ -69,10 +70,8 @@ def reach(warp: Warp, op: Op, access: Access, space: int, lanes: int) -> None:
     if space == GENERIC:
         for lane in range(LANES):
             warp.scratch[lane] = access.addresses[lane] >> 32
-        shared, local = (
-            lanes & lanes_with(warp.scratch, _SHARED_HIGH),
-            lanes & lanes_with(warp.scratch, _LOCAL_HIGH),
-        )
+        shared = lanes & lanes_with(warp.scratch, _SHARED_HIGH)
+        local = lanes & lanes_with(warp.scratch, _LOCAL_HIGH)
     if lanes != local:
         wave.time += 1
         if lanes & ~shared & ~local:

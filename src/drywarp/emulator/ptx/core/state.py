@@ -5,7 +5,8 @@ A handler takes the frame, its operands and its `Op`. A *source* is a row, or th
 
 from typing import Annotated, Final
 
-from drywarp.emulator.engine.state import Site, Wave
+from drywarp.emulator.engine.access import Site
+from drywarp.emulator.engine.state import Wave
 from drywarp.emulator.native.structs import I32, U8, U32, Count, Pointer, Struct
 from drywarp.emulator.ptx.operation import LANES, Frame
 

@@ -57,11 +57,11 @@ def hash_wave(wave: Wave) -> int:
 
 
 @entry
-def run_wave(wave: Wave, fuel: int) -> int:
-    warp, end, state = at(Warp, wave.machine), wave.executed + fuel, PAUSED
-    while state == PAUSED and wave.executed < end and wave.worker.stop == RUNNING:
+def run_wave(wave: Wave) -> int:
+    warp, state = at(Warp, wave.machine), PAUSED
+    while state == PAUSED and wave.executed < wave.executed_limit and wave.worker.stop == RUNNING:
         if warp.running.lanes:
-            _run_strand(warp, end)
+            _run_strand(warp)
             state, warp.turn_end = warp.turn_end, PAUSED
         else:
             state = choose(warp)
@@ -70,17 +70,12 @@ def run_wave(wave: Wave, fuel: int) -> int:
 
 
 @inlined
-def _run_strand(warp: Warp, end: int) -> None:
+def _run_strand(warp: Warp) -> None:
     """Until its lanes part or meet others, or time is up."""
     wave, frame, running = warp.wave, warp.frame, warp.running
-    op, lanes, limit, counts, executed = (
-        running.op,
-        running.lanes,
-        warp.limit,
-        wave.worker.counts,
-        wave.executed,
-    )
-    while executed < end:
+    op, lanes, limit = running.op, running.lanes, warp.limit
+    counts, executed = wave.worker.counts, wave.executed
+    while executed < wave.executed_limit:
         if op.address >= limit:
             divert(warp, lanes, op, RUNNABLE)
             return

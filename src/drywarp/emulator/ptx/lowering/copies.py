@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from drywarp.emulator.engine.state import ATOMIC, GROUP_SCOPE, READ, RELEASING, WRITE
+from drywarp.emulator.engine.access import ATOMIC, GROUP_SCOPE, READ, RELEASING, WRITE
 from drywarp.emulator.ptx.core.operands import PHASE_SHIFT
 from drywarp.emulator.ptx.core.state import COPY_GROUPS, EVERY_LANE, NONE
 from drywarp.emulator.ptx.lowering.lowered import Context, Lowered, Suffixes, constant_of, operands_of, refuse

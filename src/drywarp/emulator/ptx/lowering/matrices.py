@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from drywarp.emulator.engine.state import READ, WRITE
+from drywarp.emulator.engine.access import READ, WRITE
 from drywarp.emulator.ptx.core.state import EVERY_LANE, NONE
 from drywarp.emulator.ptx.lowering.lowered import Context, Lowered, Suffixes, operands_of, parts_of, refuse
 from drywarp.emulator.ptx.lowering.meetings import of_whole_warp

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 from drywarp.emulator.atomics import Atomic, atomic_handler
-from drywarp.emulator.engine.state import (
+from drywarp.emulator.engine.access import (
     ACQUIRING,
     ATOMIC,
     DEVICE_SCOPE,
@@ -112,7 +112,8 @@ def listed(pieces: Sequence[tuple[int, ...]], row: int = NONE) -> tuple[int, ...
 
 
 def _load_pieces(context: Context, values: Sequence[Term], kind: str) -> list[tuple[int, ...]]:
-    bits, pieces = TYPE_BITS[kind], []
+    bits = TYPE_BITS[kind]
+    pieces: list[tuple[int, ...]] = []
     for index, value in enumerate(values):
         if isinstance(value, Sink):
             continue
@@ -123,7 +124,7 @@ def _load_pieces(context: Context, values: Sequence[Term], kind: str) -> list[tu
             (row + n, word + n, shift, min(bits, 32), int(kind[0] == "s"), int(is_long))
             for n in range(max(bits // 32, 1))
         ]
-    return list(pieces)
+    return pieces
 
 
 def stored_pieces(
@@ -149,14 +150,15 @@ def lower_atomic(statement: Statement, context: Context) -> Iterator[Lowered]:
     suffixes, returns = Suffixes(statement), statement.opcode == "atom"
     space, name, kind = suffixes.take(*SPACES), suffixes.need(*_OPERATIONS), suffixes.need(*TYPE_BITS)
     count, bits = int(suffixes.take("v2", "v4", "v8", default="v1")[1]), TYPE_BITS[kind]
-    site = {"action": ATOMIC, "compares": name == "cas", **strength(suffixes, "relaxed")}
+    site = {"action": ATOMIC, **strength(suffixes, "relaxed")}
     suffixes.skip("noftz", "L2::")
     suffixes.finish()
     element = kind.removesuffix("x2")
     element = element if "f" in element else f"{'i' if kind[0] == 's' else 'u'}{bits}"
     flushes = (name, kind) == ("add", "f32") and space not in SHARED_SPACES
     operation = "add_flushed" if flushes else _OPERATIONS[name]
-    combine = atomic_handler(Atomic(operation, element, 2 if kind.endswith("x2") else 1))
+    atomic = Atomic(operation, element, 2 if kind.endswith("x2") else 1)
+    combine, site = atomic_handler(atomic), site | atomic.site
     if combine is None or bits not in (16, 32, 64):
         refuse(f"{statement.opcode}.{name}.{kind} is not modelled")
 

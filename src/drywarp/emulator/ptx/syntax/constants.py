@@ -22,7 +22,6 @@ class Reference(NamedTuple):
 
     name: str
     offset: int = 0
-    is_generic: bool = False
     mask: int = 0  # picks one byte of the address, for a pointer in a packed struct
 
 
@@ -120,7 +119,7 @@ def _primary(tokens: list[str]) -> Any:
 
 def _applied(function: str, value: Any) -> Any:
     if function == "generic":
-        return Reference(*value)._replace(is_generic=True)
+        return Reference(*value)
     mask = _literal(function)
     return value._replace(mask=mask) if isinstance(value, Reference) else (value & mask) // (mask & -mask)
 

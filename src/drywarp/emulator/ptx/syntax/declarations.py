@@ -28,7 +28,7 @@ TYPE_BITS: Final = {
 
 _LINKAGES: Final = ("visible", "extern", "weak", "common")
 _FLOATS: Final = {16: struct.Struct("<e"), 32: struct.Struct("<f"), 64: struct.Struct("<d")}
-_WORD: Final = re.compile(r"\s*\.(?:align\s+(\w+)|attribute\s*(\((?:[^()]|\([^()]*\))*\))|(\w+)(?:::\w+)?)")
+_WORD: Final = re.compile(r"\s*\.(?:align\s+(\w+)|attribute\s*\((?:[^()]|\([^()]*\))*\)|(\w+)(?:::\w+)?)")
 _DECLARATOR: Final = re.compile(
     rf"\s*({NAME})\s*(?:<\s*(\d{{1,7}})\s*>)?((?:\s*\[[^\]]*\])*)\s*(?:=(.*))?", re.DOTALL
 )
@@ -63,13 +63,12 @@ def whole_number(text: str) -> int:
 def declared(text: str) -> list[Variable]:
     """Of one declaration, without its semicolon."""
     words: list[str] = []
-    alignment, position, is_managed = 0, 0, False
+    alignment, position = 0, 0
     while word := _WORD.match(text, position):
         position = word.end()
         if word[1] and "ptr" not in words:  # after .ptr, it is that of what the parameter points to
             alignment = whole_number(word[1])
-        is_managed |= ".managed" in (word[2] or "")
-        words.append(word[3])
+        words.append(word[2])
     space = next((each for each in words if each in SPACES), None)
     kind = next((each for each in words if each in TYPE_BITS), None)
     rest = text[position:]
@@ -89,7 +88,7 @@ def declared(text: str) -> list[Variable]:
             shape[0] = len(split_list(initializer.strip()[1:-1]))
         size, natural = item_size * math.prod(shape), item_size * math.prod(vector)
         variable = Variable(name, space, kind, tuple(shape), size, alignment or natural, linkage, initializer)
-        variable.is_managed, variable.copies = is_managed, int(copies) if copies else None
+        variable.copies = int(copies) if copies else None
         variables.append(variable)
     return variables
 

@@ -21,7 +21,6 @@ class Variable:
     alignment: int
     linkage: str = ""  # "visible", "extern", "weak" or "common"
     initializer: str = ""
-    is_managed: bool = False
     copies: int | None = None  # %r<5> declares %r0 to %r4
 
 
