@@ -35,6 +35,7 @@ from drywarp.emulator.native.bare import at, call, free, inlined, items_at, long
 SHARERS: Final = 3  # the first workgroups of a launch, which take turns at a queue
 _TURN: Final = 1 << 22  # instructions, after which a wave lets others run even if it does not seem to wait
 # Those who poll a flag get a turn after each write of it, up to these limits.
+_GLANCE: Final = 512  # instructions: enough to read it
 _GROUP_SIGNALS: Final = 64
 _LAUNCH_TURNS: Final = 1 << 13
 
@@ -76,8 +77,8 @@ def discard_group(group: Group) -> None:
 @native
 def start_group(worker: Worker, group: Group, number: int) -> None:
     launch = worker.launch
-    group.number, group.turn_left, group.round_version = number, _TURN, -1
-    group.signals_left = _GROUP_SIGNALS
+    group.number, group.round_version, group.signals_left = number, -1, _GROUP_SIGNALS
+    group.turn_used = group.glancers = 0
     group.cursor = group.has_yielded = group.took_work = group.log.count = group.uses_named_barriers = 0
     memset(group.barriers.address, 0, launch.orders_lanes * BARRIERS * size_of(Barrier))
     memset(group.written.address, 0, _aligned(launch.shared_size) // 8)
@@ -117,8 +118,9 @@ def run_group(worker: Worker, group: Group) -> int:
                 group.has_yielded = 1
             elif wave.state == READY and not _take_turn(worker, group, wave):
                 return PAUSED
-            group.cursor, group.turn_left = group.cursor + 1, _TURN
+            group.cursor, group.turn_used = group.cursor + 1, 0
             if group.has_signalled:
+                group.glancers = max(group.glancers, group.cursor - 1)
                 group.cursor, group.has_signalled, group.signals_left = 0, 0, group.signals_left - 1
                 if worker.residents > 1 and worker.turns_granted < _LAUNCH_TURNS:
                     return SIGNALLED
@@ -134,7 +136,7 @@ def run_group(worker: Worker, group: Group) -> int:
             pass_barrier(worker, group)
         version = worker.version + group.version
         is_idle = group.has_yielded and version == group.round_version
-        group.cursor, group.has_yielded, group.round_version = 0, 0, version
+        group.cursor, group.glancers, group.has_yielded, group.round_version = 0, 0, 0, version
         if worker.stop != RUNNING:
             return PAUSED
         if is_idle:
@@ -149,12 +151,12 @@ def _take_turn(worker: Worker, group: Group, wave: Wave) -> bool:
     """False if the turn is not over."""
     if worker.fuel <= 0 or worker.stop != RUNNING:
         return False
-    before = wave.executed
-    wave.executed_limit = before + min(worker.fuel, group.turn_left)
+    before, turn = wave.executed, _GLANCE if worker.turns_owed or group.cursor < group.glancers else _TURN
+    wave.executed_limit = before + min(worker.fuel, turn - group.turn_used)
     state = call(worker.launch.run_wave, wave.address, 0, 0)
     worker.fuel -= wave.executed - before
-    group.turn_left -= wave.executed - before
-    if state == PAUSED and group.turn_left > 0:
+    group.turn_used += wave.executed - before
+    if state == PAUSED and group.turn_used < turn:
         return group.has_signalled != 0
     if state == ENDED:  # what it did is ordered before the next barrier (W4)
         wave.retired[VECTOR_RETIRED] = wave.retired[LOCAL_RETIRED] = wave.time

@@ -146,7 +146,8 @@ class Group(Struct):
     number: int
     waves: Pointer[Wave]
     cursor: int  # the wave whose turn it is
-    turn_left: int
+    turn_used: int  # instructions
+    glancers: int  # waves that have had their turn in this round, and get a short one after a signal
     round_version: int
     has_yielded: int
     took_work: int  # from global memory, in a loop
