@@ -71,7 +71,6 @@ def all_kinds():
         "flat.whl": (zip_of_stream(deflated(5 * GIB), 5 * GIB), too_far),
         "overlapping.zip": (zip_of_stream(deflated(20 * MIB), 20 * MIB, copies=5000), too_far),
         "nested.zip": (nested(zip_of_stream(deflated(100 * MIB), 100 * MIB), 4), too_far),
-        "many.zip": (nested(zipped({str(n): b"" for n in range(4000)}), 2), too_far),
         "lying.zip": (zip_of_stream(deflated(5 * GIB), 1000), "does not unpack"),
         "bzip2.zip": (
             zip_of_stream(bz2.compress(bytes(8 * MIB)) * 999, 1000, zipfile.ZIP_BZIP2),
@@ -79,7 +78,6 @@ def all_kinds():
         ),
         "large.hipfb": (compressed_bundle(64 * GIB, 64 * GIB), too_far),
         "lying.hipfb": (compressed_bundle(1000, GIB), "does not match its size"),
-        "many.hipfb": (zipped({"k": (b"__CLANG_OFFLOAD_BUNDLE__" + bytes(8)) * 200_000}), too_far),
         "large.fatbin": (fat_binary(64 * GIB, 64 * GIB), too_far),
         "lying.fatbin": (fat_binary(1000, 64 * GIB), "does not unpack to"),
         "allowed.fatbin": (fat_binary(GIB, GIB), "more memory than there is"),

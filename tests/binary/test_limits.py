@@ -36,6 +36,23 @@ def test_each_kind_of_bomb_is_refused_with_its_cause(tmp_path):
     } == {}
 
 
+@pytest.mark.parametrize(
+    "inner",
+    [
+        bombs.zipped({str(number): b"" for number in range(999)}),
+        b"!<arch>\n" + f"{'a/':<48}{0:<10}`\n".encode() * 999,
+        (b"__CLANG_OFFLOAD_BUNDLE__" + bytes(8)) * 999,
+        (bytes.fromhex("50ed55ba01001000") + bytes(8)) * 999,
+    ],
+    ids=["zip", "ar", "bundles", "fat binaries"],
+)
+def test_empty_members_count_too(inner, tmp_path, monkeypatch):
+    monkeypatch.setattr(expansion, "FREE_EXPANSION", bombs.MIB)
+    (tmp_path / "many.zip").write_bytes(bombs.zipped({"inner": inner}))
+    [refusal] = find_items([tmp_path / "many.zip"])
+    assert "the limit for a file of its size" in refusal.cause
+
+
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
 def test_every_method_of_zip_still_unpacks(method, containers, tmp_path):
     code = (containers / "v5.hsaco").read_bytes()
