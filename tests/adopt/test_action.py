@@ -1,5 +1,6 @@
 """action.yml and the pre-commit hooks."""
 
+import contextlib
 import json
 import os
 import re
@@ -9,11 +10,12 @@ from pathlib import Path
 
 import pytest
 import yaml
+from click.testing import CliRunner
 from pre_commit.clientlib import load_manifest
 
+from drywarp.cli.main import drywarp
 from drywarp.generate.pins import ACTIONS
 from tests.support.actions import Workflow, render
-from tests.support.command import drywarp
 from tests.support.kernels import kernel, run
 from tests.support.repository import HOSTILE, Repository
 from tests.support.tools import tool
@@ -99,5 +101,7 @@ def test_the_hooks_run_what_they_say(tmp_path):
     scan, running = load_manifest(ROOT / ".pre-commit-hooks.yaml")
     Repository(tmp_path).write(KERNELS)
     files = [name for name in (*KERNELS, "notes.txt") if re.search(scan["files"], name)]
-    assert "register-hazard" in drywarp(*shlex.split(scan["entry"])[1:], *files, cwd=tmp_path).stdout
+    with contextlib.chdir(tmp_path):
+        done = CliRunner().invoke(drywarp, [*shlex.split(scan["entry"])[1:], *files], standalone_mode=False)
+    assert (done.return_value, "register-hazard" in done.stdout) == (1, True)
     assert (running["entry"], running["pass_filenames"]) == ("drywarp run", False)

@@ -14,6 +14,7 @@ from drywarp.system.caches import in_use
 from tests.support.command import drywarp_json
 from tests.support.project import CPU
 from tests.support.repository import Repository
+from tests.support.tools import tool
 
 KEPT = ("sources", "refs", "bump", "bump-state", "git", "rescued", "journal", "replaced", "packages")
 
@@ -87,6 +88,7 @@ def test_it_leaves_a_running_check_its_files(home, folder):
 
 
 def test_a_real_check_holds_both_locks(folder):
+    tool("flock")
     script = (
         "flock -n .drywarp/check.lock true || flock -n $XDG_CACHE_HOME/drywarp/in-use.lock true || echo held"
     )

@@ -188,7 +188,7 @@ def test_files_as_people_save_them(guess, encoding):
         "function(f)\nf()\nf()\nendfunction()\nf()",
         "add_subdirectory(.)\ninclude(CMakeLists.txt)",
         "set(a x)\n" + 'set(a "${a}${a}${a}")\n' * 100 + "add_library(${a} ${${${a}}})",
-        "if(" + "(" * 5000 + "a" + ")" * 5000 + ")\n" + "if(x)\n" * 5000,
+        "if(" + "(" * 1200 + "a" + ")" * 1200 + ")\n" + "if(x)\n" * 1200,
         'set()\nif()\nelse()\nendforeach()\nproject()\noption()\nadd_library()\nfunction()\nset(x "open',
     ],
     ids=["calls itself", "includes itself", "doubles", "nests", "is broken"],

@@ -46,9 +46,9 @@ without_rocm = pytest.mark.skipif(bool(shutil.which("hipcc")), reason="hipcc is 
 
 def first_verdict(folder, files, **env):
     folder.write(files)
-    env = {"XDG_CACHE_HOME": folder.root.parent / "cache", **env}
-    assert drywarp_json("init", cwd=folder.root, env=env)["status"] == "passed"
-    return Report(drywarp_json("check", cwd=folder.root, env=env))
+    env = {"XDG_CACHE_HOME": str(folder.root.parent / "cache"), **env}
+    assert folder.json("init", env=env)["status"] == "passed"
+    return Report(folder.json("check", env=env))
 
 
 def test_a_cmake_project_shows_its_race_with_nvcc_from_pip(folder):
