@@ -11,7 +11,7 @@ from tests.support.repository import Repository
 @pytest.fixture
 def folder(tmp_path):
     """A project that is no git repository, in a folder with an odd name."""
-    project = Repository(tmp_path / "Mön projet")
+    project = Repository(tmp_path / "Mön dossier")
     project.root.mkdir()
     return project
 
