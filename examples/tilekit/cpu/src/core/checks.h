@@ -62,7 +62,7 @@ inline Region matrix_region(const char* op, const char* name, Input matrix, std:
   if (rows == 1) stride = columns;
   const std::size_t element = size_of(matrix.type);
   const auto begin = reinterpret_cast<std::uintptr_t>(matrix.data);
-  std::ptrdiff_t pitch, bytes;
+  std::ptrdiff_t pitch = 0, bytes = 0;
   require(!__builtin_mul_overflow(stride, element, &pitch) && !__builtin_mul_overflow(rows, pitch, &bytes),
           op, name, " is too large: ", rows, " rows, ", stride, " elements apart");
   require(stride >= columns, op, "the rows of ", name, " have ", columns, " elements but are ", stride,

@@ -1,5 +1,6 @@
 #include "matmul/onednn.h"
 
+#include <algorithm>
 #include <dnnl.hpp>
 #include <stdexcept>
 #include <vector>
@@ -56,10 +57,14 @@ void multiply_bf16(const Gemm& gemm, const dnnl::memory& sums) {
            view(b.elements.data, Type::f32, k, n, b.stride, transpose), sums);
 }
 
-// Without VNNI, oneDNN saturates the sum of each two products to 16 bits. That cannot happen while A is from
-// 0 to 128, so its positive and its negative part are multiplied apart.
-void multiply_int8_in_two_parts(const Gemm& gemm, std::int32_t* sums, size_t stride) {
-  const size_t m = gemm.m, k = gemm.b.k, n = gemm.b.n;
+bool has_vnni() {
+  const auto has = [](unsigned isa) { return (dnnl_get_effective_cpu_isa() & isa) == isa; };
+  return has(dnnl_cpu_isa_avx512_core_vnni) || has(dnnl_cpu_isa_avx2_vnni);
+}
+
+// The positive part of A above its negative part, both from 0 to 128.
+std::vector<std::uint8_t> split_by_sign(const Gemm& gemm) {
+  const size_t m = gemm.m, k = gemm.b.k;
   std::vector<std::uint8_t> parts(2 * m * k);
   for (size_t row = 0; row < m; ++row) {
     for (size_t at = 0; at < k; ++at) {
@@ -67,17 +72,33 @@ void multiply_int8_in_two_parts(const Gemm& gemm, std::int32_t* sums, size_t str
       parts[(value < 0 ? m + row : row) * k + at] = static_cast<std::uint8_t>(std::abs(value));
     }
   }
-  std::vector<std::int32_t> both(2 * m * n);
-  multiply(view(parts.data(), Type::u8, 2 * m, k, k), view(gemm.b, Type::s8),
-           view(both.data(), Type::s32, 2 * m, n, n));
-  for (size_t row = 0; row < m; ++row) {
-    for (size_t at = 0; at < n; ++at) sums[row * stride + at] = both[row * n + at] - both[(m + row) * n + at];
-  }
+  return parts;
 }
 
-bool has_vnni() {
-  const auto has = [](unsigned isa) { return (dnnl_get_effective_cpu_isa() & isa) == isa; };
-  return has(dnnl_cpu_isa_avx512_core_vnni) || has(dnnl_cpu_isa_avx2_vnni);
+// oneDNN is exact only with help. It may pass its sums through a float, so k is cut into pieces whose sums
+// fit in 24 bits. Without VNNI it also saturates the sum of each two products to 16 bits, which cannot
+// happen once A is split by sign.
+void multiply_int8(const Gemm& gemm, std::int32_t* sums, size_t stride) {
+  constexpr size_t kPiece = 512;
+  const size_t m = gemm.m, k = gemm.b.k, n = gemm.b.n;
+  const bool split = !has_vnni();
+  const size_t rows = split ? 2 * m : m;
+  const auto parts = split ? split_by_sign(gemm) : std::vector<std::uint8_t>();
+  std::vector<std::int32_t> partial(rows * n);
+  for (size_t at = 0; at < k; at += kPiece) {
+    Weights b = gemm.b;
+    b.k = std::min(kPiece, k - at);
+    b.data = static_cast<const std::int8_t*>(b.data) + at * (b.layout == Layout::plain ? b.stride : 1);
+    const dnnl::memory a = split ? view(&parts[at], Type::u8, rows, b.k, k)
+                                 : view(advance(gemm.a, at).data, Type::s8, rows, b.k, gemm.lda);
+    multiply(a, view(b, Type::s8), view(partial.data(), Type::s32, rows, n, n));
+    for (size_t row = 0; row < m; ++row) {
+      for (size_t column = 0; column < n; ++column) {
+        const std::int32_t piece = partial[row * n + column] - (split ? partial[(m + row) * n + column] : 0);
+        sums[row * stride + column] = piece + (at > 0 ? sums[row * stride + column] : 0);
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -94,11 +115,8 @@ void multiply_with_onednn(const Gemm& gemm, const GemmKernel& kernel) {
              view(sums, Type::f32, m, n, stride));
   } else if (gemm.a.type == DType::bf16) {
     multiply_bf16(gemm, view(sums, Type::f32, m, n, stride));
-  } else if (has_vnni()) {
-    multiply(view(gemm.a.data, Type::s8, m, k, gemm.lda), view(gemm.b, Type::s8),
-             view(sums, Type::s32, m, n, stride));
   } else {
-    multiply_int8_in_two_parts(gemm, static_cast<std::int32_t*>(sums), stride);
+    multiply_int8(gemm, static_cast<std::int32_t*>(sums), stride);
   }
   kernel.finish(gemm, {0, m, 0, n}, sums, stride);
 }
