@@ -100,7 +100,10 @@ void import_array_libraries() {
 
 Dims to_dims(nb::handle tuple) {
   Dims dims;
-  for (const nb::handle value : nb::borrow<nb::tuple>(tuple)) dims.push_back(nb::cast<std::ptrdiff_t>(value));
+  for (const nb::handle value : nb::borrow<nb::tuple>(tuple)) {
+    dims.push_back(PyNumber_AsSsize_t(value.ptr(), PyExc_OverflowError));
+    if (PyErr_Occurred()) throw nb::python_error();
+  }
   return dims;
 }
 
@@ -160,7 +163,7 @@ Destination Call::destination(nb::handle out) {
 
 void Call::release_gil() {
   constexpr std::size_t kWorthReleasing = 8192;
-  if (elements_ >= kWorthReleasing) released_.emplace();
+  if (elements_ >= kWorthReleasing) released_ = std::make_unique<nb::gil_scoped_release>();
 }
 
 nb::object Call::result() {

@@ -6,6 +6,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -55,7 +56,8 @@ class Call {
   nb::handle first_input_;
   std::size_t elements_ = 0, destinations_ = 0;
   std::vector<nb::object> results_;
-  std::optional<nb::gil_scoped_release> released_;  // last, so that the GIL is back before the results go
+  // Last, so that the GIL is back before the results go.
+  std::unique_ptr<nb::gil_scoped_release> released_;
 };
 
 }  // namespace tilekit::python

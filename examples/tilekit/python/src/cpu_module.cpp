@@ -168,10 +168,9 @@ nb::list supported_isa_names() {
   return names;
 }
 
-// None reaches the function in any position, where it is either allowed or gets a message that names it.
-template <class Result, class... Arguments>
-void bind(nb::module_& module, const char* name, Result (*function)(Arguments...)) {
-  module.def(name, function, (static_cast<void>(sizeof(Arguments)), nb::arg().none())...);
+// None may be passed for any argument, so that a missing array gets a message that names it.
+void bind(nb::module_& module, const char* name, auto* function, const auto&... arguments) {
+  module.def(name, function, nb::arg(arguments).none()...);
 }
 
 }  // namespace
@@ -191,18 +190,23 @@ NB_MODULE(_cpu, module) {
         return nb::str("PackedWeights(shape={0.shape}, dtype={0.dtype!r}, isa={0.isa!r})").format(self);
       });
 
-  bind(module, "matmul", call_matmul);
-  bind(module, "linear", call_linear);
-  bind(module, "group_matmul", call_group_matmul);
-  bind(module, "pack", call_pack);
-  bind(module, "quantize", call_quantize);
-  bind(module, "convert", call_convert);
-  bind(module, "softmax", call_softmax);
-  bind(module, "norm", call_norm);
-  bind(module, "batch_norm", call_batch_norm);
-  bind(module, "max_pool", call_max_pool);
-  bind(module, "average_pool", call_average_pool);
-  bind(module, "attention", call_attention);
+  bind(module, "matmul", call_matmul, "a", "b", "bias", "activation", "scale", "a_scales", "b_scales",
+       "out_dtype", "backend", "out");
+  bind(module, "linear", call_linear, "x", "weight", "bias", "activation", "out_dtype", "out");
+  bind(module, "group_matmul", call_group_matmul, "rows", "activation", "out_dtype");
+  bind(module, "pack", call_pack, "b", "dtype");
+  bind(module, "quantize", call_quantize, "x", "values", "scales");
+  bind(module, "convert", call_convert, "x", "dtype", "out");
+  bind(module, "softmax", call_softmax, "x", "axis", "out");
+  bind(module, "norm", call_norm, "rms", "x", "normalized_shape", "weight", "bias", "eps", "out");
+  bind(module, "batch_norm", call_batch_norm, "x", "running_mean", "running_var", "weight", "bias", "eps",
+       "out");
+  bind(module, "max_pool", call_max_pool, "x", "kernel_size", "stride", "padding", "dilation", "ceil_mode",
+       "out");
+  bind(module, "average_pool", call_average_pool, "x", "kernel_size", "stride", "padding", "ceil_mode",
+       "count_include_pad", "divisor_override", "out");
+  bind(module, "attention", call_attention, "query", "key", "value", "attn_mask", "is_causal", "query_offset",
+       "scale", "enable_gqa", "out");
 
   module.def("get_num_threads", num_threads, "How many threads an operator may use, the caller included.");
   module.def("set_num_threads", set_num_threads, nb::arg("count"),

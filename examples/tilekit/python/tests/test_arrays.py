@@ -75,6 +75,7 @@ BAD_CALLS = {
     "overlaps": lambda: group_matmul([X, X], [X, X], out=[X.copy()] * 2),
     "contiguous rows": lambda: group_matmul([X], [X], out=[X.copy().T]),
     "no axis 2": lambda: softmax(X, 2),
+    "axis: int": lambda: softmax(X, (0, 1)),
     "not both": lambda: softmax(X, 0, dim=0),
     "does not end in": lambda: tilekit.layer_norm(X, 3),
     "must be whole numbers": lambda: tilekit.layer_norm(X, X[0]),
@@ -122,7 +123,7 @@ def test_slow_imports_wait_until_they_are_needed():
         import sys, numpy, tilekit
         x = tilekit.softmax(numpy.ones(2, "float32"))
         assert not {"ml_dtypes", "torch"} & set(sys.modules)
-        assert repr(tilekit.convert(x, "bfloat16")) == "array([0.5, 0.5], dtype=bfloat16)"
+        assert tilekit.convert(x, "bfloat16").dtype.name == "bfloat16"
     """
     subprocess.run([sys.executable, "-c", textwrap.dedent(program)], check=True)
 

@@ -57,6 +57,9 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """These two load on first use, since each needs something that may not be installed."""
-    if name in ("gpu", "torch"):
+    if name not in ("gpu", "torch"):
+        raise AttributeError(f"module 'tilekit' has no attribute {name!r}")
+    try:
         return import_module(f"tilekit.{name}")
-    raise AttributeError(f"module 'tilekit' has no attribute {name!r}")
+    except ImportError as error:
+        raise AttributeError(f"tilekit.{name} cannot be loaded: {error}") from error
