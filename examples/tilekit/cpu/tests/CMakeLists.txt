@@ -53,3 +53,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   expect_settings(affinity "threads: 1[.]"
     sh -c [[taskset -c $(awk '/Cpus_allowed_list/ {print $2 + 0}' /proc/self/status) "$0"]])
 endif()
+
+find_package(Python3 QUIET)
+if(Python3_FOUND)
+  add_test(NAME cpu.speed_page_is_fresh COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/benchmarks/page.py --check)
+endif()
