@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup fmt lint test docs demo corpus bench
+.PHONY: setup fmt lint test docs demo tilekit corpus bench
 
 setup: .venv/.test .venv/.lint
 
@@ -34,6 +34,10 @@ docs: .venv/.lint
 
 demo: .venv/.compile
 	examples/tilekit/demo.sh
+
+tilekit: .venv/.test
+	drywarp -C examples/tilekit generate --check
+	drywarp -C examples/tilekit check
 
 corpus: .venv/.test
 	python -m benchmarks.corpus
