@@ -40,7 +40,7 @@ def abilities(**env):
 def test_doctor_tries_what_it_finds_and_names_a_command_for_each_gap(tmp_path):
     tools = Repository(tmp_path)
     scripts = {
-        "c++": ": > probe.o",
+        "c++": '[ "$1" = --version ] || : > probe.o',
         "icpx": "true",
         "nvcc": "echo 'no host compiler' >&2; exit 1",
         "git": "echo 2.20.1",
