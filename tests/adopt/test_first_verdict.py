@@ -116,3 +116,18 @@ def test_init_says_what_it_guessed_and_what_to_install(folder, tmp_path):
     said = drywarp("init", cwd=folder.root, env={"PATH": tmp_path}).stdout
     assert "guessed gfx942: the project names none" in said
     assert "to do: hipcc is not installed: sudo" in said
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_compile_takes_assembly_as_people_save_it(folder, encoding):
+    text = TARGET + kernel("k", "global_load_dword v1, v0, s[0:1] | v_mov_b32 v2, v1")
+    folder.write({"k.s": text.replace("\n", "\r\n").encode(encoding)})
+    assert folder.json("compile", "k.s")["written"] == ["k.s.gfx950.o"]
+    site = Report(folder.json("scan", "k.s.gfx950.o")).only("register-hazard")["sites"][0]
+    assert (site["file"], "global_load" in text.splitlines()[site["line"] - 1]) == ("k.s", True)
+
+
+def test_compile_never_writes_two_sources_to_one_file(folder):
+    folder.write({"k.hip": "", "inner/k.hip": ""})
+    report = drywarp_json("compile", "k.hip", "../k.hip", cwd=folder.root / "inner")
+    assert "the same file" in report["error"]["message"]

@@ -9,7 +9,7 @@ from drywarp.binary.region import CorruptError, Region
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import decode_text, unix_line_ends, wide_encoding
 from drywarp.toolchain.archs import Arch, Vendor, parse_arch
-from drywarp.toolchain.assembler import assemble
+from drywarp.toolchain.assembler import assemble, stated_target, with_known_triple
 
 _ASSEMBLY_SUFFIXES: Final = (".s", ".asm", ".amdgcn", ".gcn")
 _DECLARATIONS: Final = (".amdhsa_kernel", ".amdgcn_target")
@@ -24,11 +24,6 @@ _ASSEMBLY: Final = re.compile(
 )
 # What opens a file of assembly, after any comments. A script or a page that quotes some opens otherwise.
 _OPENS_AS_ASSEMBLY: Final = re.compile(rf"(?:\s|[;#][^\n]*+|{_COMMENT})*+\.[a-z]", re.DOTALL)
-_TARGET: Final = re.compile(
-    r"""^[ \t]*(?:\.amdgcn_target|amdhsa\.target:)[ \t]*["']?\S*?-(gfx[\w:+-]+)""", re.MULTILINE
-)
-# As Triton spells it, with an LLVM that is newer than the assembler.
-_NEWER_TRIPLE: Final = re.compile(r"amd(?:gcn|gpu[\d.]*)-amd-amdhsa-(?:unknown)?-(?=gfx)")
 
 
 def declares_code(region: Region) -> bool:
@@ -69,11 +64,11 @@ def _text(data: bytes) -> str:
 
 def _assembled(place: Place, source: str, archs: Sequence[Arch]) -> list[GpuCode]:
     try:
-        stated = _TARGET.search(source)
-        targets = [parse_arch(stated[1])] if stated else [arch for arch in archs if arch.vendor is Vendor.AMD]
+        stated = stated_target(source)
+        targets = [parse_arch(stated)] if stated else [arch for arch in archs if arch.vendor is Vendor.AMD]
         if not targets:
             raise CorruptError("the assembly names no target: add an .amdgcn_target line, or pass --arch")
-        source = _NEWER_TRIPLE.sub("amdgcn-amd-amdhsa--", source)
+        source = with_known_triple(source)
         folder = place.path.parent if place.path else None
         return [
             GpuCode(

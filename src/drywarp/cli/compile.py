@@ -12,9 +12,10 @@ from drywarp.cli.values import PATH, archs_option
 from drywarp.cli.verbosity import unless_quiet
 from drywarp.manifest.records import Backend
 from drywarp.results.outcome import Outcome
+from drywarp.system.errors import DrywarpError
 from drywarp.system.files import write_atomically
 from drywarp.system.text import counted
-from drywarp.toolchain.kernels import compile_kernels
+from drywarp.toolchain.kernels import compile_kernels, usual_target
 
 
 @click.command("compile")
@@ -25,7 +26,7 @@ from drywarp.toolchain.kernels import compile_kernels
     required=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
 )
-@archs_option("What to compile for.  [default: gfx942]")
+@archs_option("What to compile for.  [default: what assembly names, or gfx942]")
 @click.option("-I", "includes", multiple=True, type=PATH, metavar="DIR", help="Look for headers here too.")
 @click.option("--out", type=PATH, default=".", metavar="DIR", help="Write FILE.ARCH.o below this folder.")
 @json_option
@@ -38,10 +39,11 @@ def command(
     a file that needs more of HIP than its language and launches is incomplete.
     """
     written = []
-    for arch in dict.fromkeys(canonical_arch(Backend.HIP, each) for each in archs or ["gfx942"]):
-        for source in sources:
-            inside = [part for part in Path(os.path.relpath(source)).parts if part != ".."]
-            written.append(out / f"{Path(*inside)}.{arch.replace(':', '_')}.o")
+    for name, source in _by_output_name(sources).items():
+        for arch in dict.fromkeys(
+            canonical_arch(Backend.HIP, each) for each in archs or [usual_target(source)]
+        ):
+            written.append(out / f"{name}.{arch.replace(':', '_')}.o")
             write_atomically(written[-1], compile_kernels(source, arch, includes))
     return Output(as_json=as_json).show(
         Outcome(),
@@ -49,3 +51,13 @@ def command(
         lines=unless_quiet(f"wrote {path}" for path in written),
         summary=f"compiled {counted(len(sources), 'file')}, and checked none.",
     )
+
+
+def _by_output_name(sources: Sequence[Path]) -> dict[Path, Path]:
+    named: dict[Path, Path] = {}
+    for source in sources:
+        name = Path(*(part for part in Path(os.path.relpath(source)).parts if part != ".."))
+        if not named.setdefault(name, source).samefile(source):
+            hint = "run it in a folder that holds both"
+            raise DrywarpError(f"{named[name]} and {source} would be compiled to the same file", hint=hint)
+    return named

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,10 +18,30 @@ from drywarp.toolchain import install
 SOURCE_PLACEHOLDER: Final = "drywarp-assembly-source"
 _TIME_LIMIT: Final = 300  # seconds; macros can loop for ever
 _CLANGS: Final = ("amdclang", *(f"clang-{version}" for version in range(30, 16, -1)), "clang")
+_TARGET: Final = re.compile(
+    r"""^[ \t]*(?:\.amdgcn_target|amdhsa\.target:)[ \t]*["']?\S*?-(gfx[\w:+-]+)""", re.MULTILINE
+)
+_NEWER_TRIPLE: Final = re.compile(r"amd(?:gcn|gpu[\d.]*)-amd-amdhsa-(?:unknown)?-(?=gfx)")
 
 
 class CompileError(DrywarpError):
     """The compiler or the assembler refused the source."""
+
+
+def stated_target(assembly: str) -> str | None:
+    return stated[1] if (stated := _TARGET.search(assembly)) else None
+
+
+def with_known_triple(assembly: str) -> str:
+    """Triton's LLVM is newer than the assembler, and spells it otherwise."""
+    return _NEWER_TRIPLE.sub("amdgcn-amd-amdhsa--", assembly)
+
+
+def assembler_command(target: str) -> list[str]:
+    return [*clang(), "--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib", "-w", "-c"]
+
+
+AssemblyError = CompileError  # its earlier name
 
 
 def assemble(source: bytes, target: str, *, name: str, folder: Path | None) -> bytes:
@@ -33,7 +54,7 @@ def assemble(source: bytes, target: str, *, name: str, folder: Path | None) -> b
         copy = Path(scratch, SOURCE_PLACEHOLDER + (".S" if name.endswith(".S") else ".s"))
         output = copy.with_suffix(".o")
         copy.write_bytes(source)
-        command = [*clang(), "--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-nogpulib", "-w", "-g", "-c"]
+        command = [*assembler_command(target), "-g"]
         command += [f"-I{folder.absolute()}"] if folder else []
         try:
             run_compiler([*command, str(copy), "-o", str(output)])

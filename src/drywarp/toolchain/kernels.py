@@ -7,11 +7,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
-from drywarp.system.errors import MissingToolError
+from drywarp.system.errors import DrywarpError, MissingToolError
+from drywarp.system.files import decode_text, read_bytes, read_text, unix_line_ends, wide_encoding
 from drywarp.toolchain import install
-from drywarp.toolchain.assembler import CompileError, clang, run_compiler
+from drywarp.toolchain.assembler import (
+    CompileError,
+    assembler_command,
+    clang,
+    run_compiler,
+    stated_target,
+    with_known_triple,
+)
 from drywarp.toolchain.llvm import package_paths
 
+_ASSEMBLY: Final = (".s", ".S")
 _STAND_IN_HEADERS: Final = Path(__file__).with_name("include")
 # With DWARF 5, LLVM cannot always assemble its own listing: it takes file 1 for file 0, and then misses it.
 _FLAGS: Final = ("-std=c++17", "-O2", "-gdwarf-4", "-gline-tables-only", "-fno-discard-value-names")
@@ -22,30 +31,44 @@ _FOR_LACK_OF_ROCM: Final = re.compile(
 )
 
 
+def usual_target(source: Path) -> str:
+    """Assembly may name its own."""
+    stated = stated_target(read_text(source)) if source.suffix in _ASSEMBLY else None
+    return stated or "gfx942"
+
+
 def compile_kernels(source: Path, target: str, includes: Sequence[Path]) -> bytes:
     """A code object with source lines. Only hipcc's is linked, and drywarp reads both kinds."""
     flags = [f"-I{folder}" for folder in (source.parent, *includes)]
     name = f"./{source}" if str(source).startswith(("-", "@")) else str(source)  # or it would be an option
     with tempfile.TemporaryDirectory(prefix="drywarp-") as scratch:
-        assembly, output = Path(scratch, "kernels.s"), Path(scratch, "kernels.o")
-        assembler = [
-            "--target=amdgcn-amd-amdhsa",
-            f"-mcpu={target}",
-            "-nogpulib",
-            "-w",
-            "-c",
-            "-o",
-            str(output),
-        ]
-        hip = [f"--offload-arch={target}", *_FLAGS, *flags, "-x", "hip", name]
-        if source.suffix in (".s", ".S"):
-            run_compiler([*clang(), *assembler, *flags, "-g", name])
-        elif hipcc := shutil.which("hipcc"):
-            run_compiler([hipcc, "--genco", *hip, "-o", str(output)])
-        else:
-            _compile_without_rocm(source, hip, assembly)  # this clang cannot go further by itself
-            run_compiler([*clang(), *assembler, str(assembly)])
-        return output.read_bytes()
+        data = read_bytes(source)
+        text = unix_line_ends(decode_text(data))
+        if source.suffix in _ASSEMBLY:
+            text = with_known_triple(text)
+        if text.encode() == data or not (source.suffix in _ASSEMBLY or wide_encoding(data)):
+            return _compile(source, name, target, flags, Path(scratch))
+        # clang would refuse the file, so it gets a clean copy, which lines and errors do not name.
+        (copy := Path(scratch, "copy", source.name)).parent.mkdir()
+        copy.write_bytes(text.encode())
+        flags.append(f"-fdebug-prefix-map={copy.parent}={source.parent.absolute()}")
+        try:
+            return _compile(source, str(copy), target, flags, Path(scratch))
+        except DrywarpError as error:
+            raise type(error)(str(error).replace(str(copy), str(source)), hint=error.hint) from None
+
+
+def _compile(source: Path, name: str, target: str, flags: Sequence[str], scratch: Path) -> bytes:
+    assembly, output = scratch / "kernels.s", scratch / "kernels.o"
+    hip = [f"--offload-arch={target}", *_FLAGS, *flags, "-x", "hip", name]
+    if source.suffix in _ASSEMBLY:
+        run_compiler([*assembler_command(target), *flags, "-g", name, "-o", str(output)])
+    elif hipcc := shutil.which("hipcc"):
+        run_compiler([hipcc, "--genco", *hip, "-o", str(output)])
+    else:
+        _compile_without_rocm(source, hip, assembly)  # this clang cannot go further by itself
+        run_compiler([*assembler_command(target), str(assembly), "-o", str(output)])
+    return output.read_bytes()
 
 
 def _compile_without_rocm(source: Path, arguments: Sequence[str], assembly: Path) -> None:
