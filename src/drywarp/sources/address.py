@@ -40,6 +40,15 @@ def checked_url(url: str, root: Path) -> str:
     return url  # a word that is no path may still mean something to `insteadOf`
 
 
+def submodules_in(listing: bytes) -> list[dict[str, str]]:
+    """The keys of each one, from what `git config -z --list` prints of .gitmodules."""
+    sections: dict[str, dict[str, str]] = {}
+    for key, _, value in (row.partition("\n") for row in os.fsdecode(listing).split("\0")):
+        section, _, field = key.rpartition(".")
+        sections.setdefault(section, {})[field] = value.rstrip("/") if field == "path" else value
+    return [keys for keys in sections.values() if keys.get("path")]
+
+
 def submodule_url(parent: str, url: str) -> str:
     """Resolves `./` and `../` against the superproject's URL, as git does."""
     if not url.startswith(("./", "../")):

@@ -8,7 +8,7 @@ from typing import Final
 import msgspec
 
 from drywarp.results.findings import Kind
-from drywarp.sources.address import checked_url, is_local, submodule_url
+from drywarp.sources.address import checked_url, is_local, submodule_url, submodules_in
 from drywarp.sources.failure import SourceFailure
 from drywarp.sources.inputs import Inputs, stack_digest
 from drywarp.sources.move import RESCUED, Move, borrow_objects, create, set_aside
@@ -179,17 +179,15 @@ class _Checkout:
         if not self._submodules:
             return {}
         listing = git.attempt("config", "-z", "--blob", f"{commit}:.gitmodules", "--list").stdout
-        settings = dict(row.partition("\n")[::2] for row in os.fsdecode(listing).split("\0"))
         files = list_files(git, commit) if listing else {}
         wanted = {}
-        for key, path in settings.items():
-            section, _, field = key.rpartition(".")
-            entry = files.get(path.rstrip("/")) if field == "path" else None
-            if entry and entry.mode == SUBMODULE_MODE and settings.get(f"{section}.update") != "none":
-                url = submodule_url(upstream.url, settings.get(f"{section}.url", ""))
+        for keys in submodules_in(listing):
+            entry = files.get(keys["path"])
+            if entry and entry.mode == SUBMODULE_MODE and keys.get("update") != "none":
+                url = submodule_url(upstream.url, keys.get("url", ""))
                 # A remote must not make us read a repository on this machine.
                 trusted = is_local(upstream.url)
                 inner = Upstream(checked_url(url, upstream.folder), upstream.spare_cache, trusted=trusted)
                 inner.fetch(entry.id)
-                wanted[path.rstrip("/")] = inner, entry.id
+                wanted[keys["path"]] = inner, entry.id
         return wanted

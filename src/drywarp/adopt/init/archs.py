@@ -32,7 +32,10 @@ def archs_in_flags(backend: Backend, text: str) -> list[str]:
 
 def fixed_platform(backend: Backend, archs: Sequence[str], where: str) -> Platform:
     """For a project that builds these, whatever it is asked for."""
-    return Platform(backend, tuple(archs), f"{where} fixes {'them' if archs[1:] else 'it'}")
+    old = "".join(
+        f", and {each} needs an nvcc before CUDA 13" for each in list(filter(_is_too_old, archs))[:1]
+    )
+    return Platform(backend, tuple(archs), f"{where} fixes {'them' if archs[1:] else 'it'}{old}")
 
 
 def chosen_platform(backend: Backend, usual: Sequence[str] = (), where: str = "") -> Platform:

@@ -4,7 +4,15 @@ import re
 from typing import Final
 
 from drywarp.adopt.init.archs import archs_in_flags, fixed_platform
-from drywarp.adopt.init.draft import ALL_OUTPUTS, BACKEND_WORDS, Build, Platform, Table
+from drywarp.adopt.init.draft import (
+    ALL_OUTPUTS,
+    BACKEND_WORDS,
+    NO_KERNEL_RUNS,
+    Build,
+    Platform,
+    Table,
+    is_negative,
+)
 from drywarp.adopt.init.survey import Survey, words_of
 from drywarp.manifest.records import Backend
 
@@ -16,8 +24,9 @@ def bazel_builds(survey: Survey) -> list[Build]:
     """Only of a workspace at the top, since that is where a `bazel` step runs."""
     if not (markers := [name for name in WORKSPACE_NAMES if name in survey.named(name)]):
         return []
-    settings, packages = survey.text(".bazelrc"), survey.named("BUILD", "BUILD.bazel")
-    configs = sorted(set(re.findall(r"^[ \t]*(?:build|common):([\w.-]+)", settings, re.MULTILINE)), key=len)
+    settings, packages = _settings(survey), survey.named("BUILD", "BUILD.bazel")
+    declared = re.findall(r"^[ \t]*(?:build|common):([\w.-]+)", settings, re.MULTILINE)
+    configs = sorted((each for each in dict.fromkeys(declared) if not is_negative(each)), key=len)
     named = re.search(
         r'^(?:module|workspace)\(\s*name\s*=\s*"([^"]+)"', survey.text(markers[0]), re.MULTILINE
     )
@@ -40,7 +49,7 @@ def bazel_builds(survey: Survey) -> list[Build]:
             artifacts=(ALL_OUTPUTS,),
             tests=(step("test"),) if has_tests and on_cpu else (),
             guesses=(("it builds //...", "the main targets cannot be told from the rest"),),
-            todo=("run its test programs in an `emulate` step",) if has_tests and not on_cpu else (),
+            todo=(NO_KERNEL_RUNS,) if platform.backend in _RULES else (),
         )
 
     builds = []
@@ -55,6 +64,16 @@ def bazel_builds(survey: Survey) -> list[Build]:
             )
             builds.append(build(_platform(backend, settings, config), config, why))
     return builds or [build(Platform(Backend.CPU), None, "")]
+
+
+def _settings(survey: Survey) -> str:
+    """.bazelrc with what it imports. A try-import is one person's own."""
+    paths, texts = [".bazelrc"], []
+    for path in paths:
+        texts.append(survey.text(path).replace("\\\n", " "))
+        imported = re.findall(r"(?m)^[ \t]*import[ \t]+(?:%workspace%/)?(\S+)", texts[-1])
+        paths += (each for each in dict.fromkeys(imported) if each not in paths)
+    return "\n".join(texts)
 
 
 def _platform(backend: Backend, settings: str, config: str | None) -> Platform:

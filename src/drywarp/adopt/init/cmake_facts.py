@@ -6,8 +6,9 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Final
 
-from drywarp.adopt.init.archs import archs_among
+from drywarp.adopt.init.archs import archs_among, archs_in_flags
 from drywarp.adopt.init.cmake_trace import Call
+from drywarp.adopt.init.draft import is_negative
 from drywarp.adopt.init.survey import words_of
 from drywarp.manifest.records import Backend
 
@@ -78,11 +79,27 @@ def switches_for(calls: Sequence[Call], words: Set[str]) -> Iterator[dict[str, s
             (name, value) for name in filter(_NAME.fullmatch, named[:1]) for value in values[:1]
         )
     yield from ({name: value} for name, value in choices)
-    yield from ({name: "ON"} for name in options_about(calls, words))
+    yield from (switched(name, on=True) for name in options_about(calls, words))
+
+
+def switched(name: str, *, on: bool) -> dict[str, str]:
+    """The setting that turns what the option is about on or off."""
+    return {name: "ON" if on != is_negative(name) else "OFF"}
+
+
+def flagged_archs(call: Call, backend: Backend) -> list[str]:
+    """Those that the command adds with a compiler flag, beside any that -D asks for."""
+    names = " ".join(call.arguments[:2])
+    is_flags = call.name.endswith("compile_options") or re.search(r"\b(CMAKE_\w+|\w+_NVCC)_FLAGS\b", names)
+    return archs_in_flags(backend, " ".join(call.arguments)) if call.name in _SETS_FLAGS and is_flags else []
 
 
 def fixed_archs(call: Call, backend: Backend) -> list[str]:
-    """Those that the command builds for, whatever -D says."""
+    return archs_among(backend, arch_values(call, backend))
+
+
+def arch_values(call: Call, backend: Backend) -> list[str]:
+    """What the command builds for, whatever -D says."""
     name, *values = call.arguments or ("",)
     if call.name == "set" and name in ARCH_VARIABLES and ("CACHE" not in values or "FORCE" in values):
         values = list(takewhile(lambda word: word != "CACHE", values))
@@ -95,7 +112,7 @@ def fixed_archs(call: Call, backend: Backend) -> list[str]:
         ]
     else:
         return []
-    return archs_among(backend, values)
+    return values
 
 
 def ctest_folder(calls: Sequence[Call]) -> Path | None:

@@ -28,6 +28,7 @@ class Outputs(msgspec.Struct, frozen=True):
     artifacts: tuple[str, ...]
     installs: bool
     reason: str
+    programs: tuple[str, ...] = ()  # in the build folder, if it builds only programs and each can be named
 
 
 class _Target(msgspec.Struct):
@@ -59,7 +60,10 @@ def outputs_of(calls: Sequence[Call], top: Path, backend: Backend) -> Outputs:
     named = tuple(pattern for pattern in patterns if UNKNOWN not in pattern)
     if named and (len(named) == len(wanted) <= _MOST_NAMED or not libraries):
         reason = "they are built from GPU code" if backend in _GPU_CODE else "they are what it builds"
-        return Outputs(named, not installed.isdisjoint(wanted), reason)
+        places = [_pattern(name, each, top, False, moves) for name, each in wanted.items() if each.certain]
+        programs = [place.removeprefix(f"{_BUILD}/") for place in places]
+        can_run = not libraries and all(re.fullmatch(r"[\w./ +-]+", each) for each in programs)
+        return Outputs(named, not installed.isdisjoint(wanted), reason, tuple(programs) if can_run else ())
     reason = (
         "there are many" if len(wanted) > _MOST_NAMED else "their names are known only once CMake has run"
     )

@@ -14,6 +14,7 @@ from drywarp.adopt.init.cmake_facts import (
     ctest_folder,
     enabling_call,
     options_about,
+    switched,
     switches_for,
 )
 from drywarp.adopt.init.cmake_syntax import Command, parse, truth
@@ -77,7 +78,8 @@ class Search:
 
     def with_tests(self, way: Way) -> Way:
         switches = options_about(self._own_calls(way), {"test", "tests", "testing"})[:_MOST_TRIED]
-        return next(filter(self.tests_of, (way, *(way.setting({name: "ON"}) for name in switches))), way)
+        tries = (way.setting(switched(name, on=True)) for name in switches)
+        return next(filter(self.tests_of, (way, *tries)), way)
 
     def tests_of(self, way: Way) -> Path | None:
         return ctest_folder(self._own_calls(way))
@@ -86,7 +88,7 @@ class Search:
         for other in BACKEND_WORDS:
             if other is not way.backend and self._enables(way, other):
                 switches = options_about(self.calls(way), BACKEND_WORDS[other])[:_MOST_TRIED]
-                tries = [way.setting({name: "OFF"}) for name in switches]
+                tries = [way.setting(switched(name, on=False)) for name in switches]
                 alone = (
                     each
                     for each in tries

@@ -79,9 +79,10 @@ class Composer:
         self.guesses += (Guess(subject, *each) for each in build.guesses)
         self.todo += (f"[{subject}] {each}" for each in build.todo)
         patched = (each.name for each in self._upstreams if each.patches and each.url and not build.source)
-        is_plain_folder = (
-            build.folder != "." and not build.source and re.fullmatch(r"\w[\w./ +-]*", build.folder)
-        )
+        is_confined = build.folder != "." and not build.source and not build.reads_outside
+        is_plain_folder = is_confined and re.fullmatch(r"\w[\w./ +-]*", build.folder)
+        if is_plain_folder:
+            self.guesses.append(Guess(subject, f"paths {build.folder}/**", "it seems to read no other file"))
         keys = {
             "targets": [target] if len(self._targets) > 1 else None,
             "paths": [f"{build.folder}/**"] if is_plain_folder else None,

@@ -3,12 +3,14 @@
 import glob
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Final
 
 import msgspec
 
+from drywarp.adopt.init.survey import words_of
 from drywarp.manifest.records import Backend, variable_suffix
+from drywarp.system.text import some
 
 Table = dict[str, object]
 # What projects call each backend, in the name of an option, a preset or a config.
@@ -20,6 +22,9 @@ BACKEND_WORDS: Final = {
 ALL_OUTPUTS: Final = (
     "*"  # as an artifact: with no output, or with no kernel for a GPU, the check is incomplete
 )
+NO_KERNEL_RUNS: Final = "no kernel runs yet, so no race can be found: add a `launch` or an `emulate` step"
+MOST_PROGRAMS: Final = 8  # that are run for lack of tests
+_NEGATIONS: Final = frozenset({"no", "non", "disable", "disabled", "without", "skip"})
 
 
 class Guess(msgspec.Struct, frozen=True):
@@ -43,6 +48,7 @@ class Build(msgspec.Struct, frozen=True, kw_only=True):
     origin: str  # what it is, and the file that shows so
     platform: Platform
     folder: str = "."
+    reads_outside: bool = False  # of its folder, so that any change may matter to it
     steps: tuple[Table, ...] = ()
     artifacts: tuple[str, ...] = ()
     options: Mapping[str, str] = {}
@@ -84,6 +90,15 @@ def literal(text: str) -> str:
 
 def literal_glob(path: str) -> str:
     return literal(glob.escape(path))
+
+
+def is_negative(name: str) -> bool:
+    """As DISABLE_CUDA and no_cuda are."""
+    return not _NEGATIONS.isdisjoint(words_of(name))
+
+
+def guess_of_running(programs: Sequence[str]) -> tuple[str, str]:
+    return f"it runs {some(programs, 3)} with no arguments", "the project has no tests that drywarp can find"
 
 
 def step_for_tests(backend: Backend, command: str) -> Table:

@@ -1,6 +1,5 @@
 """The builds of GPU sources that no build system claims."""
 
-import re
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -9,16 +8,25 @@ from typing import Final
 from msgspec.structs import replace
 
 from drywarp.adopt.init.archs import archs_in_flags, chosen_platform, fixed_platform
-from drywarp.adopt.init.draft import Build, Platform, literal_glob
-from drywarp.adopt.init.survey import Survey, folder_of, is_below
+from drywarp.adopt.init.draft import (
+    MOST_PROGRAMS,
+    NO_KERNEL_RUNS,
+    Build,
+    Platform,
+    guess_of_running,
+    literal_glob,
+)
+from drywarp.adopt.init.includes import includes_of
+from drywarp.adopt.init.survey import Survey, folder_of, is_aside, is_below
 from drywarp.build.tools import GPU_COMPILERS
 from drywarp.manifest.records import Backend
 from drywarp.system.text import counted, some
+from drywarp.toolchain.assembler import stated_target
 
 _MAIN: Final = r"^[ \t]*(?:int|auto)\s+main\s*\("
 _HIP_HEADER: Final = r"#\s*include\s*[<\"]hip/hip_runtime\.h"
 _KERNEL: Final = r"\b__global__\b"
-_MOST_PROGRAMS: Final = 8
+_HEADERS: Final = (".cuh", ".h", ".hpp", ".hh")
 _COMPILERS: Final = {
     Backend.CUDA: 'nvcc -arch="$DRYWARP_ARCH" -lineinfo',
     Backend.HIP: 'hipcc --offload-arch="$DRYWARP_ARCH" -gline-tables-only',
@@ -38,23 +46,28 @@ done"""
 
 
 def loose_builds(survey: Survey, claimed: Collection[str]) -> Iterator[Build]:
-    """`claimed` are the folders that a build for a GPU already covers."""
+    """`claimed` are the folders that a build for a GPU already covers. Examples count only if there is none."""
 
     def free(*suffixes: str) -> list[str]:
         return [
-            path for path in survey.ending(*suffixes) if not any(is_below(path, each) for each in claimed)
+            path
+            for path in survey.ending(*suffixes)
+            if not any(is_below(path, each) or is_aside(path) for each in claimed)
         ]
 
-    in_cpp = survey.holding(_KERNEL, survey.holding(_HIP_HEADER, free(".cpp", ".cc", ".cu")))
-    hip = list(dict.fromkeys([*free(".hip"), *in_cpp]))
-    cuda = [path for path in free(".cu") if path not in in_cpp]
+    in_cpp = survey.holding(_KERNEL, free(".cpp", ".cc", ".cxx"))
+    uses_hip = bool(survey.holding(_HIP_HEADER, [*in_cpp, *free(*_HEADERS)]))
+    in_cu = survey.holding(_KERNEL, survey.holding(_HIP_HEADER, free(".cu")))
+    hip = [*free(".hip"), *(in_cpp if uses_hip else []), *in_cu]
+    cuda = [path for path in free(".cu") if path not in in_cu]
     for backend, sources in ((Backend.HIP, hip), (Backend.CUDA, cuda)):
         if sources:
             yield _compiled(survey, backend, sources)
+    if not (claimed or hip or cuda) and (files := [*in_cpp, *survey.holding(_KERNEL, free(*_HEADERS))]):
+        yield _uncompiled(Backend.HIP if uses_hip else Backend.CUDA, files)
     by_arch = defaultdict(list)
     for path in survey.holding(r"^[ \t]*\.(?:amdgcn_target|amdhsa_kernel)\b", free(".s", ".S")):
-        declared = re.search(r"^[ \t]*\.amdgcn_target\s+(\S+)", survey.text(path), re.MULTILINE)
-        by_arch[tuple(archs_in_flags(Backend.HIP, declared[1] if declared else ""))].append(path)
+        by_arch[tuple(archs_in_flags(Backend.HIP, stated_target(survey.text(path)) or ""))].append(path)
     for archs, sources in by_arch.items():
         platform = fixed_platform(Backend.HIP, archs, sources[0]) if archs else chosen_platform(Backend.HIP)
         yield _build("assembly", "AMDGPU assembly", platform, sources, _with_drywarp(survey, sources))
@@ -65,23 +78,25 @@ def loose_builds(survey: Survey, claimed: Collection[str]) -> Iterator[Build]:
 def _compiled(survey: Survey, backend: Backend, sources: Sequence[str]) -> Build:
     makefile = next(iter(survey.named("Makefile", "makefile", "GNUmakefile")), "")
     platform = chosen_platform(backend, archs_in_flags(backend, survey.text(makefile))[-1:], makefile)
+    parts = includes_of(survey, sources).files  # which need not compile by themselves
+    sources = [path for path in sources if path not in parts] or sources
     programs = survey.holding(_MAIN, sources)
     if backend is Backend.HIP and not programs:
         return _build("kernels", "HIP", platform, sources, _with_drywarp(survey, sources))
     script = _COMPILE.format(
-        sources=_shell_words(survey, sources), compiler=_COMPILERS[backend] + _include_flags(survey)
+        sources=_shell_words(survey, sources), compiler=_COMPILERS[backend] + _include_flags(survey, sources)
     )
     build = replace(
         _build("kernels", backend.upper(), platform, sources, script), programs=GPU_COMPILERS[backend][:1]
     )
-    if not programs or len(programs) > _MOST_PROGRAMS:
+    if not programs or len(programs) > MOST_PROGRAMS:
         return build
     tests = _RUN.format(
         parts="".join(f" {shlex.quote(f'./{path}.o')}" for path in sources if path not in programs),
         programs=shlex.join(programs),
         linker=_COMPILERS[backend] + (" -cudart shared" if backend is Backend.CUDA else ""),
     )
-    guess = (f"it runs {some(programs, 3)} with no arguments", "there is a main function")
+    guess = guess_of_running(programs)
     return replace(build, tests=({"emulate": tests, "timeout": "10m"},), guesses=(guess,), todo=())
 
 
@@ -93,7 +108,17 @@ def _build(name: str, language: str, platform: Platform, sources: Sequence[str],
         platform=platform,
         steps=({"run": script},),
         artifacts=("**/*.o",),
-        todo=("no kernel runs yet, so no race can be found: add a `launch` or an `emulate` step",),
+        todo=(NO_KERNEL_RUNS,),
+    )
+
+
+def _uncompiled(backend: Backend, files: Sequence[str]) -> Build:
+    """Without it, a check of the host code alone would pass."""
+    return Build(
+        name="kernels",
+        origin=f"kernels that no {backend.upper()} build was found for, in {some(files, 3)}",
+        platform=chosen_platform(backend),
+        todo=("add steps that build and run a program which uses them; until then a check is incomplete",),
     )
 
 
@@ -115,12 +140,12 @@ def _prebuilt(binaries: Sequence[str]) -> Build:
 
 
 def _with_drywarp(survey: Survey, sources: Sequence[str]) -> str:
-    options = f'--arch "$DRYWARP_ARCH" --out "$DRYWARP_OUT"{_include_flags(survey)}'
+    options = f'--arch "$DRYWARP_ARCH" --out "$DRYWARP_OUT"{_include_flags(survey, sources)}'
     return f"drywarp compile {options} -- {_shell_words(survey, sources)}"
 
 
-def _include_flags(survey: Survey) -> str:
-    return " -I. -Iinclude" if (survey.root / "include").is_dir() else " -I."
+def _include_flags(survey: Survey, sources: Sequence[str]) -> str:
+    return "".join(f" -I{shlex.quote(folder)}" for folder in includes_of(survey, sources).folders)
 
 
 def _shell_words(survey: Survey, sources: Sequence[str]) -> str:

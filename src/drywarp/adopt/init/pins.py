@@ -8,16 +8,27 @@ from typing import Final
 from msgspec.structs import replace
 
 from drywarp.adopt.init.draft import Upstream, usable_name
-from drywarp.adopt.init.survey import MOST_SEARCHED, Survey, folder_of, words_of
+from drywarp.adopt.init.survey import (
+    MOST_SEARCHED,
+    Survey,
+    depth_in_borrowed,
+    folder_of,
+    is_aside,
+    is_below,
+    is_borrowed,
+    words_of,
+)
 from drywarp.manifest.lock import FULL_COMMIT
 from drywarp.plan.changes import answer
-from drywarp.sources.address import checked_ref, checked_url, redact, submodule_url
+from drywarp.sources.address import checked_ref, checked_url, redact, submodule_url, submodules_in
+from drywarp.sources.folder import SERIES
 from drywarp.sources.mirror import MirrorLine
 from drywarp.system.errors import DrywarpError
 
 MODULES_NAME: Final = ".gitmodules"
 _PIN_FILE: Final = re.compile(
-    r".*(?:\.(?:env|sh|bash|mk|cfg|conf|ini|properties)|(?:commit|version|pin|rev|dep)[^/.]*(?:\.txt)?)", re.I
+    r"(?:.*/)?[^/.]+|.*\.(?:env|sh|bash|mk|cfg|conf|ini|properties|txt|(?:commit|version|pin|rev|dep)s?)",
+    re.I,
 )
 _ASSIGNMENT: Final = re.compile(
     r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*[:?]?=[ \t]*["']?([^\s"'#;]+)""", re.M | re.ASCII
@@ -52,18 +63,46 @@ def upstreams(survey: Survey) -> tuple[list[Upstream], list[str]]:
     for each in (*_submodules(survey), *_mirrors(survey)):
         name = usable_name(each.name, found)
         found[name] = replace(each, name=name, url=each.url and _usable_url(survey, each.url))
-    folders = list(dict.fromkeys(map(folder_of, survey.ending(".patch", ".PATCH"))))
+    folders = _patch_folders(survey)
     fits = sorted((_misfit(name, folder), name, folder) for name in found for folder in folders[:100])
     for (shared, _), name, folder in fits:
-        if (shared or len(fits) == 1) and folder in folders and not found[name].patches:
+        if (
+            (shared or (len(fits) == 1 and not _has_another_purpose(folder)))
+            and folder in folders
+            and not found[name].patches
+        ):
             found[name] = replace(found[name], patches=folder)
             folders.remove(folder)
     return list(found.values()), folders
 
 
+def _own_files(survey: Survey, depth: int) -> list[str]:
+    """What describes an upstream is often kept near the top of third_party. What lies deeper is the upstream's."""
+    return [*survey.files, *(path for path in survey.borrowed if depth_in_borrowed(path) <= depth)]
+
+
+def _patch_folders(survey: Survey) -> list[str]:
+    """A series file also speaks for the folders below it, and may list files of any name."""
+    files = survey.existing(
+        path for path in _own_files(survey, 2) if path.lower().endswith((".patch", ".diff", SERIES))
+    )
+    series = [folder_of(path) for path in files if posixpath.basename(path) == SERIES]
+    folders = (
+        next((each for each in series if is_below(path, each)), folder_of(path))
+        for path in files
+        if path.lower().endswith(".patch") or any(is_below(path, each) for each in series)
+    )
+    return list(dict.fromkeys(folders))
+
+
+def _has_another_purpose(folder: str) -> bool:
+    is_an_upstreams = is_borrowed(f"{folder}/") and depth_in_borrowed(f"{folder}/") > 1
+    return is_an_upstreams or is_aside(f"{folder}/") or "debian" in words_of(folder)
+
+
 def _misfit(name: str, folder: str) -> tuple[int, int]:
     """patches/rocm in the folder openxla fits rocm-xla best, and patches/upstream there fits xla."""
-    shared = sum(word in folder.lower() for word in words_of(name))
+    shared = sum(word in (folder.lower() if word[2:] else words_of(folder)) for word in words_of(name))
     return -shared, len(words_of(name)) - shared
 
 
@@ -75,12 +114,9 @@ def _submodules(survey: Survey) -> Iterator[Upstream]:
     )
     commits = {path: about.split()[1] for about, _, path in entries if about.startswith("160000")}
     origin = answer(survey.git, "config", "remote.origin.url") or str(survey.root.resolve())
-    for section in re.split(r"(?m)^[ \t]*\[submodule\b.*", text)[1:]:
-        keys = {
-            key.lower(): value.strip('"')
-            for key, value in re.findall(r"(?m)^[ \t]*(\w+)\s*=\s*(.*?)\s*$", section)
-        }
-        if (path := keys.get("path", "").rstrip("/")).isprintable() and path and keys.get("url"):
+    listing = survey.git.attempt("config", "-z", "--no-includes", "--file=-", "--list", stdin=text.encode())
+    for keys in submodules_in(listing.stdout):
+        if (path := keys["path"]).isprintable() and keys.get("url"):
             yield Upstream(
                 name=posixpath.basename(path),
                 origin=f"the submodule {path}",
@@ -93,7 +129,7 @@ def _submodules(survey: Survey) -> Iterator[Upstream]:
 
 def _mirrors(survey: Survey) -> Iterator[Upstream]:
     urls: list[str] | None = None
-    for file in [path for path in survey.files if _PIN_FILE.fullmatch(path)][:MOST_SEARCHED]:
+    for file in [path for path in _own_files(survey, 1) if _PIN_FILE.fullmatch(path)][:MOST_SEARCHED]:
         values = dict(_ASSIGNMENT.findall(survey.text(file)))
         for key in (key for key, value in values.items() if _is_pin(key, value, file)):
             if file.startswith("-") or MirrorLine(survey.root / file, key).value() != values[key]:

@@ -78,7 +78,10 @@ def _lineage(written: Mapping[str, _Written], name: str) -> list[_Written]:
 
 
 def _wanted_system(condition: object) -> str:
-    return str(condition) if isinstance(condition, dict) and condition.get("type") == "equals" else ""
+    kind = condition.get("type") if isinstance(condition, dict) else None
+    if kind == "notEquals" and "Linux" in str(condition):
+        return "windows"
+    return str(condition) if kind == "equals" else ""
 
 
 def _text(value: object) -> str:

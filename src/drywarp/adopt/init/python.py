@@ -8,8 +8,8 @@ from typing import Final
 from msgspec.structs import replace
 
 from drywarp.adopt.init.archs import archs_in_flags, chosen_platform
-from drywarp.adopt.init.draft import Build, Platform, Table, literal, step_for_tests
-from drywarp.adopt.init.survey import Survey, inside, project_folders
+from drywarp.adopt.init.draft import NO_KERNEL_RUNS, Build, Platform, Table, literal, step_for_tests
+from drywarp.adopt.init.survey import Survey, inside, is_below, project_folders
 from drywarp.build.tools import GPU_COMPILERS
 from drywarp.manifest.document import Document
 from drywarp.manifest.records import Backend
@@ -35,11 +35,14 @@ class PythonPackage:
             path: survey.text(path) for path in (inside(folder, "pyproject.toml"), inside(folder, "setup.py"))
         }
         self._file = next((path for path, text in reversed(files.items()) if text), folder)
-        self._text = "\n".join(files.values())
+        self._text = re.sub(r"(?m)(?:^|[ \t])#.*", "", "\n".join(files.values()))
         self._tests = _test_files(survey, folder)
         self.has_extension = bool(re.search(_EXTENSION, self._text))
         self.has_tests = bool(self._tests)
-        self.drives_cmake = bool(re.search(r"(?i)scikit.build|skbuild|\bcmake", self._text))
+        own_kernels = re.search(r"\bCUDAExtension\(", self._text)
+        self.drives_cmake = bool(
+            re.search(r"(?i)scikit.build|skbuild|\bcmake", self._text) and not own_kernels
+        )
 
     def builds(self) -> list[Build]:
         """For a package that compiles its GPU code itself, or has none."""
@@ -57,8 +60,11 @@ class PythonPackage:
         return replace(
             build,
             origin=f"{build.origin}, which builds {cmake.origin}",
+            folder=cmake.folder,
+            reads_outside=cmake.reads_outside or not is_below(self._folder, cmake.folder),
             env={**cmake.env, **({"CMAKE_ARGS": arguments} if arguments else {})},
             guesses=(*build.guesses, *(each for each in cmake.guesses if "=" in each[0].split()[0])),
+            todo=(*(each for each in cmake.todo if each != NO_KERNEL_RUNS), *build.todo),
         )
 
     def _own_build(self, backend: Backend) -> Build:
@@ -92,12 +98,16 @@ class PythonPackage:
             origin=f"the Python package of {self._file}",
             platform=platform,
             folder=self._folder,
+            reads_outside=bool(re.search(r"""\.\.["'/]|\bparents?\b|dirname""", self._text)),
             programs=GPU_COMPILERS[platform.backend][:1],
             steps=({"wheel": wheel},),
             artifacts=(_WHEEL,) if self.has_extension or on_gpu else (),
             tests=(step_for_tests(platform.backend, pytest),) if tested else (),
             guesses=(("isolation = false", "it builds against the installed PyTorch"),) if on_torch else (),
-            todo=("install PyTorch in the environment that is active when you check",) if on_torch else (),
+            todo=(
+                *(["install PyTorch in the environment that is active when you check"] if on_torch else []),
+                *([NO_KERNEL_RUNS] if on_gpu and not tested else []),
+            ),
         )
 
     def _name(self) -> str:

@@ -13,13 +13,14 @@ from drywarp.adopt.init.bazel import WORKSPACE_NAMES, bazel_builds
 from drywarp.adopt.init.cmake import CMakeProject, cmake_folders
 from drywarp.adopt.init.compose import Composer
 from drywarp.adopt.init.draft import ALL_OUTPUTS, Build, Guess, Platform, Upstream
+from drywarp.adopt.init.includes import includes_leave
 from drywarp.adopt.init.loose import loose_builds
 from drywarp.adopt.init.pins import upstreams
 from drywarp.adopt.init.python import PythonPackage, python_folders, triton_builds
 from drywarp.adopt.init.survey import MOST_FILES, Survey, folder_of, is_below
 from drywarp.manifest.load import parse_manifest
 from drywarp.manifest.lock import LOCK_NAME, Pin, lock_bytes
-from drywarp.manifest.records import MANIFEST_NAME, Backend
+from drywarp.manifest.records import MANIFEST_NAME, Backend, variable_suffix
 from drywarp.plan.changes import answer
 from drywarp.system.errors import DrywarpError
 from drywarp.system.files import write_atomically, writing
@@ -53,6 +54,13 @@ def propose(root: Path) -> Proposal:
     elif all(build.platform.backend is Backend.CPU for build in builds):
         todo.append(
             "no GPU code was found, so a check only builds and tests: if there is some, set `backend`"
+        )
+    if not all(build.source for build in builds):
+        todo += (
+            f"a check proves that the patches in {each.patches} apply, but builds them only if the build reads "
+            f"$DRYWARP_SOURCE_{variable_suffix(each.name)}"
+            for each in found
+            if each.patches and each.url
         )
     if any(each.commit for each in found) and os.path.lexists(root / LOCK_NAME):
         todo.append(f"{LOCK_NAME} was there already, so see that it pins the commits that you build")
@@ -104,21 +112,29 @@ def _builds(survey: Survey, todo: list[str]) -> list[Build]:
     if left := [*cmake[_MOST_PROJECTS:], *packages[_MOST_PROJECTS:]]:
         todo.append(f"add the projects that were left out to keep this short: {some(left)}")
     python = {folder: PythonPackage(survey, folder) for folder in packages[:_MOST_PROJECTS]}
+    drivers = [folder for folder, package in python.items() if package.drives_cmake]
     for folder in cmake[:_MOST_PROJECTS]:
-        project, owner = CMakeProject(survey, folder), python.get(folder)
-        driver = owner if owner and owner.drives_cmake else None
-        builds += (
-            map(driver.around, project.builds()) if driver and project.needs_python() else project.builds()
-        )
+        project = CMakeProject(survey, folder)
+        driver = next((python[each] for each in drivers if _is_nested(each, folder)), None)
+        if driver and project.needs_python():
+            builds += map(driver.around, project.builds(tested_elsewhere=driver.has_tests))
+        else:
+            builds += project.builds()
     for folder, package in python.items():
-        drives = package.drives_cmake and any(
-            is_below(each, folder) or is_below(folder, each) for each in cmake
-        )
+        drives = folder in drivers and any(_is_nested(each, folder) for each in cmake)
         is_pure = not package.has_extension
         if not drives and not (is_pure and (triton or (builds and not package.has_tests))):
             builds += package.builds()
+    builds = [
+        replace(each, reads_outside=each.reads_outside or includes_leave(survey, each.folder))
+        for each in builds
+    ]
     claimed = [build.folder for build in builds if build.platform.backend is not Backend.CPU]
     return [*builds, *triton, *loose_builds(survey, claimed)]
+
+
+def _is_nested(one: str, other: str) -> bool:
+    return is_below(one, other) or is_below(other, one)
 
 
 def _builds_of(survey: Survey, upstream: Upstream) -> list[Build]:
@@ -139,7 +155,7 @@ def _builds_of(survey: Survey, upstream: Upstream) -> list[Build]:
 def _blank(survey: Survey) -> Build:
     return Build(
         name=survey.root.resolve().name,
-        origin="a guess at nothing: no build system and no GPU source was found",
+        origin="a placeholder, since no build system and no GPU source was found",
         platform=Platform(Backend.CPU),
         todo=('add steps, such as [{ run = "make" }], and artifacts; until then a check is incomplete',),
     )

@@ -36,19 +36,19 @@ class Survey:
         self.is_partial = len(ordered) > MOST_FILES
         # TOML has no way to write a name that is not UTF-8.
         self.unnameable = [path for path in ordered if not path.isprintable()]
-        self.files = [path for path in ordered[:MOST_FILES] if path.isprintable() and not is_borrowed(path)]
+        nameable = list(filter(str.isprintable, ordered[:MOST_FILES]))
+        self.files = [path for path in nameable if not is_borrowed(path)]
+        self.borrowed = list(filter(is_borrowed, nameable))
 
     def leave_out(self, folders: Iterable[str]) -> None:
         prefixes = tuple(f"{folder}/" for folder in folders)
         self.files = [path for path in self.files if not path.startswith(prefixes)]
 
     def named(self, *names: str) -> list[str]:
-        return self._existing(path for path in self.files if posixpath.basename(path) in names)
+        return self.existing(path for path in self.files if posixpath.basename(path) in names)
 
     def ending(self, *suffixes: str, below: str = ".") -> list[str]:
-        return self._existing(
-            path for path in self.files if path.endswith(suffixes) and is_below(path, below)
-        )
+        return self.existing(path for path in self.files if path.endswith(suffixes) and is_below(path, below))
 
     def holding(self, pattern: str, paths: Iterable[str]) -> list[str]:
         regex = re.compile(pattern, re.MULTILINE)
@@ -62,7 +62,7 @@ class Survey:
                     return unix_line_ends(decode_text(file.read(_LONGEST_TEXT)))
         return ""
 
-    def _existing(self, paths: Iterable[str]) -> list[str]:
+    def existing(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if os.path.isfile(self.root / path)]  # noqa: PTH113, it never raises
 
 
@@ -82,10 +82,19 @@ def project_folders(markers: Iterable[str]) -> list[str]:
     """The outermost folders that hold one of these files. Examples and the like count only if nothing else does."""
     paths = list(markers)
     folders: dict[str, None] = {}
-    for path in [path for path in paths if not _ASIDE.search(path)] or paths:
+    for path in [path for path in paths if not is_aside(path)] or paths:
         if not any(str(parent) in folders for parent in Path(path).parents):
             folders[folder_of(path)] = None
     return list(folders)
+
+
+def is_aside(path: str) -> bool:
+    return _ASIDE.search(path) is not None
+
+
+def depth_in_borrowed(path: str) -> int:
+    """How many folders lie between third_party, or the like, and the file."""
+    return _BORROWED.split(path, maxsplit=1)[-1].count("/")
 
 
 def is_borrowed(path: str) -> bool:
