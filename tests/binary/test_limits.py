@@ -1,9 +1,12 @@
 """Archives that expand without end or lead elsewhere are refused, under a cap on memory."""
 
+import gzip
+import io
 import json
 import os
 import subprocess
 import sys
+import tarfile
 import zipfile
 
 import pytest
@@ -11,7 +14,7 @@ import pytest
 from drywarp.audit.run import audit
 from drywarp.audit.wanted import Wanted
 from drywarp.binary.code_object import CodeObject
-from drywarp.binary.find import find_items
+from drywarp.binary.find import find_items, may_hold_code
 from drywarp.binary.items import Unreadable
 from drywarp.binary.region import CorruptError
 from drywarp.explain.files import UnreadableLogError
@@ -110,3 +113,32 @@ def test_a_log_has_the_same_allowance(form, tmp_path, monkeypatch):
     (tmp_path / "log").write_bytes(forms[form])
     with pytest.raises(UnreadableLogError, match="the limit for a file of its size"):
         explain_log(tmp_path / "log")
+
+
+def test_zip_files_within_zip_files_run_out_sooner(tmp_path, monkeypatch):
+    monkeypatch.setattr(expansion, "FREE_EXPANSION", bombs.MIB)
+    inner = bombs.zipped({str(number): b"" for number in range(40)})
+    (tmp_path / "flat.zip").write_bytes(inner)
+    (tmp_path / "nested.zip").write_bytes(bombs.zipped({"inner": inner}))
+    [refusal] = find_items([tmp_path])
+    assert (refusal.artifact, "the limit for" in refusal.cause) == (str(tmp_path / "nested.zip"), True)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["tar", "tar.gz"])
+def test_a_tar_file_is_named_as_one(pack, tmp_path):
+    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w") as archive:
+        archive.addfile(tarfile.TarInfo("../libk.so"))
+    (tmp_path / "release").write_bytes(pack(data.getvalue()))
+    [refusal] = find_items([tmp_path / "release"])
+    assert refusal.cause == "it is a tar file or a compressed file: unpack it first"
+
+
+def test_compressed_gpu_code_is_not_passed_over(containers, tmp_path):
+    (packed := tmp_path / "k.hsaco.gz").write_bytes(gzip.compress((containers / "v5.hsaco").read_bytes()))
+    (tmp_path / "manual.1.gz").write_bytes(gzip.compress(b"words"))
+    [refusal] = find_items([tmp_path])
+    assert (refusal.artifact, "unpack it" in refusal.cause, may_hold_code(packed)) == (
+        str(packed),
+        True,
+        True,
+    )

@@ -132,6 +132,19 @@ def test_unpacking_has_a_limit(saved, monkeypatch, data):
         explain_log(saved(data))
 
 
+@pytest.mark.parametrize("wrap", [bytes, lambda data: {"a.txt": data}], ids=["gzip", "gzip in zip"])
+def test_a_log_that_packs_too_well_is_measured_before_it_is_searched(saved, monkeypatch, wrap):
+    text = b"waiting for the lock\n" * 150_000 + LOG.encode()
+    path = saved(wrap(gzip.compress(text)))
+    assert b"".join(b"".join(log.chunks) for job in files.jobs_in(path) for log in job) == text
+
+    monkeypatch.setattr(files, "MOST_UNPACKED", len(text) - 1)
+    searched = []
+    with pytest.raises(UnreadableLogError, match="unpacks to more than"):
+        searched.extend(len(chunk) for job in files.jobs_in(path) for log in job for chunk in log.chunks)
+    assert searched == [CHUNK]
+
+
 LINES = st.sampled_from([rule.example for rule in (*FRAME_RULES, *OUTPUT_RULES)]) | st.text(
     "ab: \r\t", max_size=9
 )

@@ -15,13 +15,17 @@ from drywarp.binary.region import CorruptError, Region
 from drywarp.binary.source_text import declares_code, text_code
 from drywarp.system import zips
 from drywarp.system.errors import DrywarpError
-from drywarp.system.expansion import Allowance, ExpansionError
+from drywarp.system.expansion import COST_OF_A_NESTED_MEMBER, Allowance, ExpansionError
 from drywarp.toolchain.archs import Arch
 
 DEEPEST: Final = 8  # archives within archives
 _HEAD: Final = len(bundle.MAGIC)  # the longest of the magic numbers
 _LFS_POINTER: Final = b"version https://git-lfs"
-_GPU_SUFFIXES: Final = (".co", ".hsaco", ".hipfb", ".cubin", ".fatbin", ".ptx", ".whl")
+_GPU_SUFFIXES: Final = tuple(
+    suffix + packing
+    for suffix in (".co", ".hsaco", ".hipfb", ".cubin", ".fatbin", ".ptx", ".whl")
+    for packing in ("", ".gz", ".xz", ".zst", ".bz2")
+)
 _BINARY_NAME: Final = re.compile(r".*\.(?:so(?:\.\d+)*|a|o|s|S|bc)")
 
 
@@ -91,7 +95,7 @@ class _Level:
     """A file, or the members of an archive in it. All the levels of a file share one allowance."""
 
     def __init__(self, archs: Sequence[Arch], allowance: Allowance, depth: int) -> None:
-        self._archs, self.allowance, self._depth = archs, allowance, depth
+        self._archs, self.allowance, self.depth = archs, allowance, depth
 
     def file(self, place: Place, region: Region, *, named: bool = False) -> Iterator[Item]:
         """A file that the user named must be of a known kind. Others may be anything."""
@@ -103,16 +107,16 @@ class _Level:
             elif region.peek(0, 4) == BITCODE_MAGIC and any(region.occurrences(b"RegisterFatBinary")):
                 raise CorruptError(NOT_LINKED)  # host code for link-time optimisation, with GPU code inside
             elif named or _should_hold_code(place.artifact, region.peek(0, _HEAD)):
-                raise CorruptError(_foreign(region.peek(0, _HEAD)))
+                raise CorruptError(_foreign(region.peek(0, zips.TAR_HEADER)))
         except CorruptError as error:
             yield Unreadable(place.artifact, str(error))
         except MemoryError:
             yield Unreadable(place.artifact, "reading it takes more memory than there is")
 
     def deeper(self) -> "_Level":
-        if self._depth == DEEPEST:
+        if self.depth == DEEPEST:
             raise CorruptError(f"it is packed more than {DEEPEST} archives deep")
-        return _Level(self._archs, self.allowance, self._depth + 1)
+        return _Level(self._archs, self.allowance, self.depth + 1)
 
 
 def _archive(place: Place, region: Region, outer: _Level) -> Iterator[Item]:
@@ -136,7 +140,7 @@ def _zip(place: Place, region: Region, outer: _Level) -> Iterator[Item]:
     level = outer.deeper()
     with archives.open_zip(region) as archive:
         for member in archive.infolist():
-            level.allowance.spend(member.file_size)
+            level.allowance.spend(max(member.file_size, COST_OF_A_NESTED_MEMBER if outer.depth else 0))
         libraries = archives.installed_libraries(archive)
         for member in archive.infolist():
             name = member.filename
@@ -195,4 +199,6 @@ def _foreign(head: bytes) -> str:
         return "it is truncated, or an ELF file that is not 64-bit and little-endian"
     if head.startswith(_LFS_POINTER):
         return "it is a Git LFS pointer: run `git lfs pull`"
+    if zips.is_packed_otherwise(head):
+        return "it is a tar file or a compressed file: unpack it first"
     return "it is not GPU code, a Linux binary, an archive or a wheel"

@@ -12,6 +12,7 @@ from drywarp.system.errors import DrywarpError, nearest
 _REFERENCE: Final = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 _MENTION: Final = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _LEFT_AS_WRITTEN: Final = ("run", "emulate", "env")  # the shell expands the first two
+LONGEST_EXPANSION: Final = 1 << 20  # variables that each repeat the last grow without end
 T = TypeVar("T")
 
 
@@ -26,11 +27,19 @@ class UnknownVariableError(DrywarpError):
 
 
 def expand(text: str, env: Mapping[str, str]) -> str:
+    added = 0
+
     def value(match: re.Match[str]) -> str:
+        nonlocal added
         if match[1]:
             return match[0][1:]
         if match[2] not in env:
             raise UnknownVariableError(match[2], env)
+        if (added := added + len(env[match[2]])) > LONGEST_EXPANSION:
+            message = (
+                f"{match[0]} makes a string grow by more than the limit of {LONGEST_EXPANSION >> 20} MiB"
+            )
+            raise DrywarpError(message, hint="look for variables that repeat one another")
         return env[match[2]]
 
     return _REFERENCE.sub(value, text)

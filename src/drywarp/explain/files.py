@@ -5,12 +5,14 @@ import gzip
 import io
 import os
 import re
+import tempfile
 import zipfile
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path, PurePosixPath
-from typing import Final, NamedTuple
+from typing import IO, Final, NamedTuple
 
 from drywarp.system import zips
 from drywarp.system.errors import DrywarpError
@@ -20,16 +22,11 @@ from drywarp.system.files import wide_encoding
 CHUNK: Final = 512 * 1024
 MOST_UNPACKED: Final = 4 * 1024**3  # from one gzip or zip file; a plain log has no limit
 
+_USUAL_RATIO: Final = 50  # build logs pack to a tenth or a twentieth
+_MEASURED_AT_ONCE: Final = 96 << 10  # a larger buffer would be mapped anew for each read
+_IN_MEMORY: Final = 16 << 20
 _GZIP: Final = b"\x1f\x8b"
-_NOT_TEXT: Final = (
-    *zips.MAGICS,
-    _GZIP,
-    b"\x7fELF",
-    b"\xfd7zXZ\0",
-    b"\x28\xb5\x2f\xfd",
-    b"BZh91AY",
-    b"7z\xbc\xaf",
-)
+_NOT_TEXT: Final = (*zips.MAGICS, b"\x7fELF")
 _TOO_LARGE: Final = f"it unpacks to more than {MOST_UNPACKED >> 30} GiB"
 _DAMAGE: Final = (*zips.ERRORS, gzip.BadGzipFile, ExpansionError)
 
@@ -99,11 +96,11 @@ def _member_chunks(path: Path, archive: zipfile.ZipFile, name: str, allowance: A
 def _plain_chunks(path: Path, file: io.BufferedReader, allowance: Allowance) -> Iterator[bytes]:
     with _reading(path):
         if file.peek(2).startswith(_GZIP):
-            chunks = _limited(path, gzip.GzipFile(fileobj=file), allowance)
+            chunks = _gunzipped(path, file, allowance)
         else:
             chunks = iter(lambda: file.read(CHUNK), b"")
         first = next(chunks, b"")
-        if first.startswith(_NOT_TEXT) or first[257:262] == b"ustar":
+        if first.startswith(_NOT_TEXT) or zips.is_packed_otherwise(first):
             raise _unreadable(path, "it is not text")
         chunks = chain([first], chunks)
         if encoding := wide_encoding(first):
@@ -113,8 +110,34 @@ def _plain_chunks(path: Path, file: io.BufferedReader, allowance: Allowance) -> 
         yield from chunks
 
 
-def _limited(path: Path, file: gzip.GzipFile, allowance: Allowance) -> Iterator[bytes]:
-    while chunk := file.read(CHUNK):
+def _gunzipped(path: Path, file: io.BufferedReader, allowance: Allowance) -> Iterator[bytes]:
+    """gzip states no size. Unpacking is far quicker than searching, so a suspect file is measured first."""
+    with _rewindable(path, file) as packed, gzip.GzipFile(fileobj=packed, mode="rb") as text:
+        for chunk in _limited(path, text, allowance, CHUNK):
+            yield chunk
+            if (position := text.tell()) > _USUAL_RATIO * packed.tell():
+                deque(_limited(path, text, allowance, _MEASURED_AT_ONCE), maxlen=0)
+                text.seek(position)
+                break
+        yield from iter(lambda: text.read(CHUNK), b"")
+
+
+@contextmanager
+def _rewindable(path: Path, file: io.BufferedReader) -> Iterator[IO[bytes]]:
+    if file.seekable():
+        yield file
+        return
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY) as copy:
+        while chunk := file.read(CHUNK):
+            copy.write(chunk)
+            if copy.tell() > MOST_UNPACKED:
+                raise _unreadable(path, _TOO_LARGE)
+        copy.seek(0)
+        yield copy
+
+
+def _limited(path: Path, file: gzip.GzipFile, allowance: Allowance, step: int) -> Iterator[bytes]:
+    while chunk := file.read(step):
         allowance.spend(len(chunk))
         if file.tell() > MOST_UNPACKED:
             raise _unreadable(path, _TOO_LARGE)

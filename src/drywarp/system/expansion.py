@@ -5,6 +5,7 @@ from typing import Final
 FREE_EXPANSION: Final = 1 << 30
 EXPANSION_RATIO: Final = 200
 COST_OF_A_MEMBER: Final = 16 << 10  # empty members take time too, and an archive can hold millions
+COST_OF_A_NESTED_MEMBER: Final = 128 << 10  # of a zip file in an archive, which is slow to open and rare
 
 
 class ExpansionError(Exception):

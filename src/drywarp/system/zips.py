@@ -15,7 +15,14 @@ from typing import Any, Final
 MAGICS: Final = (b"PK\x03\x04", b"PK\x05\x06")
 # The last two are for a password or an unknown method, and for a garbled name.
 ERRORS: Final = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
+TAR_HEADER: Final = 512
+_OTHER_MAGICS: Final = (b"\x1f\x8b", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd", b"BZh91AY", b"7z\xbc\xaf")
 _LZMA_READ: Final = 4096  # at most some 30 MiB once unpacked
+
+
+def is_packed_otherwise(head: bytes) -> bool:
+    """By tar, gzip, xz, zstd, bzip2 or 7-Zip."""
+    return head.startswith(_OTHER_MAGICS) or head[257:262] == b"ustar"
 
 
 def leads_out(name: str) -> bool:
