@@ -14,6 +14,7 @@ from drywarp.manifest.lock import Pin, lock_bytes, read_lock
 from drywarp.plan.timings import Timing, read_timings
 from drywarp.results.baseline import Baseline, Entry
 from drywarp.system import files
+from drywarp.system.stored import NewerFormatError
 from tests.support.command import drywarp_json
 from tests.support.errors import refused
 from tests.support.saving import SAVED_AS
@@ -127,6 +128,13 @@ def test_a_newer_format_is_refused_whatever_its_shape(name, tmp_path):
     error = drywarp_json(*command, cwd=tmp_path)["error"]
     assert re.fullmatch(f".*{name} has format version 2, and this drywarp reads up to 1", error["message"])
     assert error["hint"] == "upgrade drywarp"
+
+
+@pytest.mark.parametrize("version", ["2.1", '"2.0"'])
+def test_a_newer_version_need_not_be_whole(version, tmp_path):
+    (tmp_path / "baseline").write_text(f'{{"version": {version}}}')
+    with pytest.raises(NewerFormatError):
+        Baseline.load(tmp_path / "baseline")
 
 
 ENDLESS = {

@@ -22,7 +22,7 @@ class Stored(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class _Header(msgspec.Struct):
-    version: int
+    version: int | float | str
 
 
 S = TypeVar("S", bound=Stored)
@@ -64,9 +64,17 @@ def load(path: Path, kind: type[S]) -> S | None:
     try:
         document = json.loads(path.read_bytes())
         refuse_newer(path, msgspec.convert(document, _Header).version, FORMAT_VERSION)
-        return msgspec.convert(document, kind)
+        return msgspec.convert(_unwrapped(document, kind), kind)
     except (FileNotFoundError, NotADirectoryError, ValueError, RecursionError, msgspec.ValidationError):
         return None
+
+
+def _unwrapped(document: dict[str, object], kind: type[Stored]) -> object:
+    """The build cache once kept each record under "content", and a pair as a list."""
+    content = document["content"] if document.keys() == {"version", "content"} else document
+    return (
+        dict(zip(kind.__struct_fields__[1:], content, strict=True)) if isinstance(content, list) else content
+    )
 
 
 def load_cached(path: Path, kind: type[S]) -> S | None:
