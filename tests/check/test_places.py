@@ -48,3 +48,9 @@ def test_spaces_and_accents_everywhere(tmp_path):
     assert json.loads((project.root / "rapport é.sarif").read_text())["runs"][0]["results"]
     again = drywarp_json("check", cwd=project.root, env=env)
     assert (again["findings"], again["jobs"][0]["builds"][0]["reused"]) == (report["findings"], True)
+
+
+def test_a_locale_that_cannot_spell_a_path_is_named(tmp_path):
+    project = Project(tmp_path, '[source.up]\ngit = "up"\npatches = "rustines é"\n')
+    report = project.check("sync", command="source", LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+    assert "ascii, cannot spell" in report["error"]["message"]

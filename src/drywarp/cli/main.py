@@ -139,6 +139,11 @@ def _dispatch() -> int:
         place = f"{error.filename}: " if error.filename else ""
         hint = "check the path, its permissions and the free space"
         code = _show(DrywarpError(f"{place}{error.strerror or error}", hint=hint))
+    except UnicodeEncodeError as error:
+        if error.encoding == "utf-8":
+            raise
+        message = f"this locale's encoding, {error.encoding}, cannot spell {error.object!a}"
+        code = _show(DrywarpError(message, hint="use a UTF-8 locale, or set PYTHONUTF8=1"))
     except MemoryError:
         code = _show(MissingToolError("there is not enough memory", hint="free some, or raise `ulimit -v`"))
     return code
