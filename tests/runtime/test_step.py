@@ -5,6 +5,10 @@ import shutil
 
 import pytest
 
+from drywarp.build.cache import inputs
+from drywarp.manifest.load import load_manifest
+from drywarp.pipeline.recipes import Cookbook
+from drywarp.plan.select import Request, make_plan
 from tests.support.project import Project
 
 TARGET = '[target.amd]\nbackend = "hip"\narch = ["gfx942"]\n'
@@ -59,3 +63,23 @@ def test_each_architecture_runs_or_is_accounted_for(project):
     assert (report.status, report["coverage"]["launches"]) == ("incomplete", 1)
     assert "gfx90a is not emulated" in report.unchecked
     assert "gfx908 is not emulated: too old" in report.excused
+
+
+def test_it_runs_again_for_a_new_excuse_or_a_new_emulator(tmp_path, monkeypatch):
+    target = TARGET.replace("gfx942", "gfx908") + 'unchecked = { gfx908 = "too old" }\n'
+    it = Project(tmp_path, f'{target}[component.k]\nsteps = [{{ emulate = "true" }}, {AFTER}]\n')
+    assert ("too old" in it.check().excused, it.take_journal()) == (True, ["after"])
+    assert ("too old" in it.check().excused, it.take_journal()) == (True, [])
+
+    it.edit("drywarp.toml", "too old", "retired")
+    assert ("retired" in it.check().excused, it.take_journal()) == (True, ["after"])
+
+    manifest = load_manifest(it.root)
+    [unit] = (plan := make_plan(manifest, Request())).needs
+    recipe = Cookbook(manifest, plan).recipe(unit, {})
+    before, real = inputs.describe(recipe, has_gpu=False), inputs.own_version
+    assert inputs.describe(recipe, has_gpu=False) == before
+    monkeypatch.setattr(
+        inputs, "own_version", lambda part="": real(part) if part else "changed outside build/"
+    )
+    assert inputs.describe(recipe, has_gpu=False) != before
