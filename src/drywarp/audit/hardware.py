@@ -2,6 +2,7 @@
 
 from drywarp.binary.resources import Resources
 from drywarp.isa.hardware import LARGEST_WORKGROUP, SIMDS, Hardware
+from drywarp.isa.hardware import hardware_of as hardware_of
 from drywarp.results.kernels import Occupancy
 
 

@@ -13,11 +13,12 @@ _CODE_OBJECT_MAGIC: Final = elf.MAGIC_64_LITTLE + b"\x01\x40"  # ELF version 1, 
 _MACHINE_AND_SECTIONS: Final = struct.Struct("<18xH20xQ")
 
 
-def embedded_files(data: Region, allowance: Allowance) -> Iterator[Region]:
+def embedded_files(data: Region, allowance: Allowance | None = None) -> Iterator[Region]:
     """Code objects, which is all that a plain bundle holds, and compressed bundles.
 
     A loader holds the magic numbers too, so the rest of a header has to fit.
     """
+    allowance = allowance or Allowance(data.size)
     for offset in data.occurrences(_CODE_OBJECT_MAGIC):
         header = data.peek(offset, _MACHINE_AND_SECTIONS.size).ljust(_MACHINE_AND_SECTIONS.size, b"\0")
         machine, section_table = _MACHINE_AND_SECTIONS.unpack(header)

@@ -57,6 +57,10 @@ class PatchFolder(msgspec.Struct, frozen=True, kw_only=True):
             and name not in (self.series or "")
         ]
 
+    def unlisted(self) -> list[str]:
+        """Those that are left out by a `series` file."""
+        return self.left_out() if self.series is not None else []
+
     def writes_for(self, patches: Sequence[Patch]) -> Writes:
         """The least change to the folder that makes it hold `patches`."""
         old, new = ({patch.name: patch.data for patch in stack} for stack in (self.patches, patches))
