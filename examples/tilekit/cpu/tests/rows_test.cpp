@@ -107,7 +107,7 @@ void expect_right_on(const Doubles& row, double tolerance = 2e-6) {
 }
 
 TEST(Rows, TreatSpecialValuesAsTheDefinitionsDo) {
-  for (const double special : {double{NAN}, double{INFINITY}, -double{INFINITY}, 1e30, -1e30}) {
+  for (const double special : {double{NAN}, double{INFINITY}, -double{INFINITY}, 1e30, -1e30, 3e38}) {
     SCOPED_TRACE(special);
     expect_right_on(Doubles(19, special));
     for (const size_t position : {0, 5, 18}) {

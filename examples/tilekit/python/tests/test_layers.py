@@ -3,10 +3,11 @@
 from functools import partial
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
-from support import arrays, assert_computes, floating, wide
+from support import arrays, assert_close, assert_computes, floating, wide
 
 import tilekit
 
@@ -86,3 +87,15 @@ def test_attention_broadcasts_its_arguments(data, leading, lengths, dtype, offse
         scores = np.where(np.tri(queries, keys, offset), scores, -np.inf)
     call = partial(tilekit.attention, q, k, v, mask, is_causal=offset is not None, query_offset=offset or 0)
     assert_computes(data, call, softmax(scores, -1) @ wide(v), dtype)
+
+
+@pytest.mark.parametrize("size", [2, 1001])
+@pytest.mark.parametrize("magnitude", [1e-30, 1e-21, 1e20, 1e37, 3.4e38])
+def test_norms_take_the_whole_range_of_a_float(random, size, magnitude):
+    x = np.tanh(5 * random(3, size)) * np.float32(magnitude)
+    weight, bias = random(2, size)
+    centred = wide(x) - wide(x).mean(-1, keepdims=True)
+    expected = centred / centred.std(-1, keepdims=True) * weight + bias
+    assert_close(tilekit.layer_norm(x, weight=weight, bias=bias, eps=0), expected)
+    expected = wide(x) / np.sqrt(np.mean(wide(x) ** 2, -1, keepdims=True))
+    assert_close(tilekit.rms_norm(x, eps=0, out=x), expected)

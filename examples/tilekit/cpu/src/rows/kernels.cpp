@@ -1,5 +1,7 @@
 #include "rows/kernels.h"
 
+#include <cfloat>
+
 #include "simd/math.h"
 
 namespace tilekit::TILEKIT_ISA {
@@ -38,27 +40,36 @@ struct Centre {
   Floats distance_to(Floats x) const { return (x - high) - low; }
 };
 
-// Both norms divide the distances from a centre by their root mean square.
-[[gnu::always_inline]] inline void normalize(size_t size, const float* x, float* y, Centre centre,
+// Both norms divide the distances from a centre by their root mean square. Returns false, with nothing
+// written, if floats overflow or underflow on the way.
+[[gnu::always_inline]] inline bool normalize(size_t size, const float* x, float* y, Centre centre,
                                              const NormParameters parameters) {
-  double squares = sum_over(size, [=](size_t at, size_t count) {
+  const double squares = sum_over(size, [=](size_t at, size_t count) {
     const Floats distance = centre.distance_to(load(x + at, count));
     return distance * distance;
   });
-  if (squares == kInfinity) {  // the squares of finite floats can overflow a float, but never a double
-    squares = 0;
-    for (size_t at = 0; at < size; ++at) {
-      const double distance = double{x[at]} - centre.high - centre.low;
-      squares += distance * distance;
-    }
-  }
-  const auto scale = static_cast<float>(1 / __builtin_sqrt(squares / size + parameters.epsilon));
-  for_each_vector(size, [=](size_t at, size_t count) {
+  const double variance = squares / size + parameters.epsilon;
+  if (!(variance >= FLT_MIN && variance < kInfinity)) return false;
+  const auto scale = static_cast<float>(1 / __builtin_sqrt(variance));
+  for_each_vector(size, [=](size_t at, size_t count) __attribute__((always_inline)) {
     Floats result = centre.distance_to(load(x + at, count)) * scale;
     if (parameters.weight) result *= load(parameters.weight + at, count);
     if (parameters.bias) result += load(parameters.bias + at, count);
     store(y + at, result, count);
   });
+  return true;
+}
+
+// Slow, but no sum or square of finite floats leaves the range of a double.
+[[gnu::cold]] void normalize_in_double(size_t size, const float* x, float* y, double centre,
+                                       const NormParameters& parameters) {
+  double squares = 0;
+  for (size_t at = 0; at < size; ++at) squares += (x[at] - centre) * (x[at] - centre);
+  const double scale = 1 / __builtin_sqrt(squares / size + parameters.epsilon);
+  for (size_t at = 0; at < size; ++at) {
+    const double weight = parameters.weight ? parameters.weight[at] : 1;
+    y[at] = (x[at] - centre) * scale * weight + (parameters.bias ? parameters.bias[at] : 0);
+  }
 }
 
 }  // namespace
@@ -99,11 +110,14 @@ void softmax_columns(size_t rows, size_t columns, float* matrix) {
 void layer_norm_row(size_t size, const float* x, float* y, const NormParameters& parameters) {
   const float guess = x[0];  // summing the distances from it keeps the terms small
   const double excess = sum_over(size, [=](size_t at, size_t count) { return load(x + at, count) - guess; });
-  normalize(size, x, y, Centre(guess + excess / size), parameters);
+  if (normalize(size, x, y, Centre(guess + excess / size), parameters)) return;
+  double sum = 0;
+  for (size_t at = 0; at < size; ++at) sum += x[at];
+  normalize_in_double(size, x, y, sum / size, parameters);
 }
 
 void rms_norm_row(size_t size, const float* x, float* y, const NormParameters& parameters) {
-  normalize(size, x, y, Centre(0), parameters);
+  if (!normalize(size, x, y, Centre(0), parameters)) normalize_in_double(size, x, y, 0, parameters);
 }
 
 void rescale_channel(size_t size, const float* x, float* y, float mean, float scale, float bias) {
