@@ -42,6 +42,17 @@ def test_the_epilogue_follows_the_product(data, shapes, factor_type):
     assert_computes(data, partial(tilekit.matmul, a, b, **options), expected, np.float32)
 
 
+@pytest.mark.parametrize(("count", "size"), [(1001, 3), (9, 40), (3, 70)])
+def test_threads_share_a_batch_of_any_size(random, count, size):
+    a, b, scales = random(count, 1, size, size).mT, random(2, size, size), random(count, 1, size) / size
+    threads = tilekit.get_num_threads()
+    tilekit.set_num_threads(3)
+    try:
+        assert_close(tilekit.matmul(a, b, a_scales=scales), wide(a) @ wide(b) * scales[..., None])
+    finally:
+        tilekit.set_num_threads(threads)
+
+
 @pytest.mark.parametrize(("dtype", "error"), [(None, 1e-6), (bfloat16, 5e-3), ("int8", 2e-2)])
 def test_packed_weights_keep_their_own_copy(random, dtype, error):
     x, weight, bias = random(2, 5, 70), random(33, 70), random(33)

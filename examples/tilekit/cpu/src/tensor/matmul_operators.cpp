@@ -1,6 +1,7 @@
 #include "core/floats.h"
 #include "tensor/result.h"
 #include "tilekit/operators.h"
+#include "tilekit/threads.h"
 
 namespace tilekit {
 namespace {
@@ -175,17 +176,28 @@ void run_together(std::span<const Multiplication> multiplications) {
   group_matmul_direct(problems);
 }
 
+void run_alone(const MatmulProblem& problem) {
+  const auto& [m, n, k, a, b, packed, c, options] = problem;
+  packed ? matmul_direct(m, a, *packed, c, options) : matmul_direct(m, n, k, a, b, c, options);
+}
+
+// Planning a group takes longer than a small product does, so those go to the threads whole, in runs.
+void run_batch(const Multiplication& batch) {
+  constexpr double kWorthATask = 1 << 18, kCostOfACall = 1 << 12;  // in multiplications
+  const MatmulProblem first = batch.problem(0);
+  if (batch.problems() == 1) return run_alone(first);
+  const double work = kCostOfACall + double(first.m) * first.n * first.k;
+  if (work > kWorthATask || first.options.backend != Backend::native) return run_together({&batch, 1});
+  parallel_for(batch.problems(), size_t(kWorthATask / work), [&](size_t begin, size_t end) {
+    for (size_t index = begin; index < end; ++index) run_alone(batch.problem(index));
+  });
+}
+
 }  // namespace
 
 Tensor matmul(const Tensor& a, const Operand& b, const Epilogue& epilogue, const Destination& out) {
   const Multiplication multiplication("matmul", a, b, epilogue, out);
-  if (multiplication.problems() > 1) {
-    run_together({&multiplication, 1});
-  } else if (const MatmulProblem only = multiplication.problem(0); only.packed) {
-    matmul_direct(only.m, only.a, *only.packed, only.c, only.options);
-  } else {
-    matmul_direct(only.m, only.n, only.k, only.a, only.b, only.c, only.options);
-  }
+  run_batch(multiplication);
   return multiplication.finish();
 }
 
