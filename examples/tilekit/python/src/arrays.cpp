@@ -107,24 +107,27 @@ Dims to_dims(nb::handle tuple) {
   return dims;
 }
 
+void Call::reject_option(const char* name, nb::handle value, const char* wanted) const {
+  const nb::str shown = nb::hasattr(value, "shape") ? nb::str("an array") : nb::repr(value);
+  reject(PyExc_TypeError, op_, name, nb::str("must be {}, not {}").format(wanted, shown).c_str());
+}
+
 Tensor Call::view(const char* name, nb::handle array, Use use) {
+  if (!first_input_) first_input_ = array;
   const auto [data, code, shape, strides, writable] =
       PyArray_Check(array.ptr()) ? describe_numpy(op_, name, array)
                                  : describe_torch(op_, name, array, use == Use::output);
   const DType type = code == kBoolean ? DType::i8 : static_cast<DType>(code);
   const bool floating = type == DType::f32 || type == DType::bf16;
   if (use == Use::mask ? !floating && code != kBoolean : code < 0 || code == kBoolean) {
-    const char* const wanted = use == Use::mask ? "bool, float32 or bfloat16" : "float32 or bfloat16";
+    const char* const wanted = use == Use::mask     ? "bool, float32 or bfloat16"
+                               : use == Use::factor ? "float32, bfloat16 or int8"
+                                                    : "float32 or bfloat16";
     const nb::str problem = nb::str("is {0.dtype}; convert it to {1}").format(array, wanted);
     reject(PyExc_TypeError, op_, name, problem.c_str());
   }
   elements_ += shape.product();
   return Tensor({data, type}, shape, strides, writable);
-}
-
-Tensor Call::input(const char* name, nb::handle array) {
-  if (!first_input_) first_input_ = array;
-  return view(name, array, Use::input);
 }
 
 std::optional<Tensor> Call::optional_input(const char* name, nb::handle array) {

@@ -27,11 +27,22 @@ class Call {
   explicit Call(const char* op) : op_(op) {}
 
   // The array must outlive the call.
-  Tensor input(const char* name, nb::handle array);
+  Tensor input(const char* name, nb::handle array) { return view(name, array, Use::input); }
   std::optional<Tensor> optional_input(const char* name, nb::handle array);
+
+  // An input of a product, which may also be int8.
+  Tensor factor(const char* name, nb::handle array) { return view(name, array, Use::factor); }
 
   // Booleans become int8, which is how the operators take them.
   std::optional<Tensor> optional_mask(const char* name, nb::handle array);
+
+  // An argument that is no array. nanobind's own error would show the private signature, and not the culprit.
+  template <class T>
+  T option(const char* name, nb::handle value, const char* wanted) const {
+    T converted{};
+    if (!nb::try_cast(value, converted)) reject_option(name, value, wanted);
+    return converted;
+  }
 
   // `out`, or a new array if that is None. Once the operator has all its destinations, what remains is
   // arithmetic, and the GIL is released until the results are asked for.
@@ -47,8 +58,9 @@ class Call {
   nb::list results();
 
  private:
-  enum class Use { input, mask, output };
+  enum class Use { input, factor, mask, output };
 
+  [[noreturn]] void reject_option(const char* name, nb::handle value, const char* wanted) const;
   Tensor view(const char* name, nb::handle array, Use use);
   Tensor allocate(DType type, const Dims& shape, const Dims& strides);
 

@@ -13,7 +13,8 @@ namespace tilekit::python {
 namespace {
 
 using Name = std::optional<std::string_view>;
-using Array = nb::handle;  // or None, where the operator can do without
+using Array = nb::handle;   // or None, where the operator can do without
+using Option = nb::handle;  // a number or a name, as the user gave it
 using Pair = std::array<std::ptrdiff_t, 2>;
 
 // The value of an enumeration whose names are given in order.
@@ -32,7 +33,8 @@ std::optional<DType> type_named(Name name) {
   return named<DType>("dtype", *name, {"float32", "bfloat16", "int8", "int32"});
 }
 
-Activation activation_named(Name name) {
+Activation activation_named(const Call& call, Option activation) {
+  const auto name = call.option<Name>("activation", activation, "a name such as 'relu'");
   if (!name) return Activation::none;
   return named<Activation>("activation", *name,
                            {"none", "relu", "gelu", "gelu_tanh", "silu", "sigmoid", "tanh"});
@@ -40,8 +42,16 @@ Activation activation_named(Name name) {
 
 Backend backend_named(std::string_view name) { return named<Backend>("backend", name, {"native", "onednn"}); }
 
+float number(const Call& call, const char* name, Option value) {
+  return call.option<float>(name, value, "a number");
+}
+
+std::optional<float> optional_number(const Call& call, const char* name, Option value) {
+  return value.is_none() ? std::nullopt : std::optional(number(call, name, value));
+}
+
 Operand operand(Call& call, nb::handle b) {
-  if (!nb::isinstance<PackedWeights>(b)) return call.input("b", b);
+  if (!nb::isinstance<PackedWeights>(b)) return call.factor("b", b);
   const PackedWeights& packed = nb::cast<const PackedWeights&>(b);
   call.count_elements(packed.k() * packed.n());
   return packed;
@@ -50,39 +60,39 @@ Operand operand(Call& call, nb::handle b) {
 // A negative number becomes a huge one, which pooling rejects and shows as it was written.
 Extent extent(Pair pair) { return {static_cast<std::size_t>(pair[0]), static_cast<std::size_t>(pair[1])}; }
 
-nb::object call_matmul(Array a, nb::handle b, Array bias, Name activation, float scale, Array a_scales,
-                       Array b_scales, Name type, std::string_view backend, Array out) {
+nb::object call_matmul(Array a, nb::handle b, Array bias, Option activation, Option scale, Array a_scales,
+                       Array b_scales, Name type, Option backend, Array out) {
   Call call("matmul");
-  const Tensor first = call.input("a", a);
+  const Tensor first = call.factor("a", a);
   const Epilogue epilogue{call.optional_input("bias", bias),
-                          activation_named(activation),
-                          scale,
+                          activation_named(call, activation),
+                          number(call, "scale", scale),
                           call.optional_input("a_scales", a_scales),
                           call.optional_input("b_scales", b_scales),
                           type_named(type),
-                          backend_named(backend)};
+                          backend_named(call.option<std::string_view>("backend", backend, "a name"))};
   matmul(first, operand(call, b), epilogue, call.destination(out));
   return call.result();
 }
 
-nb::object call_linear(Array x, Array weight, Array bias, Name activation, Name type, Array out) {
+nb::object call_linear(Array x, Array weight, Array bias, Option activation, Name type, Array out) {
   Call call("linear");
-  const Tensor first = call.input("x", x);
+  const Tensor first = call.factor("x", x);
   const Epilogue epilogue{.bias = call.optional_input("bias", bias),
-                          .activation = activation_named(activation),
+                          .activation = activation_named(call, activation),
                           .type = type_named(type)};
-  linear(first, call.input("weight", weight), epilogue, call.destination(out));
+  linear(first, call.factor("weight", weight), epilogue, call.destination(out));
   return call.result();
 }
 
 // Each row is (a, b, bias, out).
-nb::list call_group_matmul(nb::tuple rows, Name activation, Name type) {
+nb::list call_group_matmul(nb::tuple rows, Option activation, Name type) {
   Call call("group_matmul");
-  Epilogue epilogue{.activation = activation_named(activation), .type = type_named(type)};
+  Epilogue epilogue{.activation = activation_named(call, activation), .type = type_named(type)};
   std::vector<Product> products;
   for (const nb::handle item : rows) {
     const auto row = nb::cast<nb::tuple>(item);
-    const Tensor first = call.input("a", row[0]);
+    const Tensor first = call.factor("a", row[0]);
     epilogue.bias = call.optional_input("bias", row[2]);
     products.push_back({first, operand(call, row[1]), epilogue, call.destination(row[3])});
   }
@@ -92,7 +102,7 @@ nb::list call_group_matmul(nb::tuple rows, Name activation, Name type) {
 
 PackedWeights call_pack(Array b, Name type) {
   Call call("pack");
-  const Tensor matrix = call.input("b", b);
+  const Tensor matrix = call.factor("b", b);
   call.release_gil();
   return pack(matrix, type_named(type));
 }
@@ -103,35 +113,39 @@ nb::list call_quantize(Array x, Array values, Array scales) {
   return call.results();
 }
 
-nb::object call_convert(Array x, std::string_view type, Array out) {
+nb::object call_convert(Array x, Option type, Array out) {
   Call call("convert");
-  convert(call.input("x", x), *type_named(type), call.destination(out));
+  const auto name = call.option<std::string_view>("dtype", type, "float32 or bfloat16");
+  convert(call.input("x", x), *type_named(name), call.destination(out));
   return call.result();
 }
 
-nb::object call_softmax(Array x, int axis, Array out) {
+nb::object call_softmax(Array x, Option axis, Array out) {
   Call call("softmax");
-  softmax(call.input("x", x), axis, call.destination(out));
+  softmax(call.input("x", x), call.option<int>("axis", axis, "the number of one axis"),
+          call.destination(out));
   return call.result();
 }
 
 // With no shape, it is that of the weight, or else the last axis.
 nb::object call_norm(bool rms, Array x, std::optional<nb::tuple> shape, Array weight, Array bias,
-                     float epsilon, Array out) {
+                     Option epsilon, Array out) {
   Call call(rms ? "rms_norm" : "layer_norm");
   const Tensor first = call.input("x", x);
-  const Affine affine{call.optional_input("weight", weight), call.optional_input("bias", bias), epsilon};
+  const Affine affine{call.optional_input("weight", weight), call.optional_input("bias", bias),
+                      number(call, "eps", epsilon)};
   const Dims last_axis = first.shape().from(std::max(first.rank() - 1, 0));
   const Dims normalized = shape ? to_dims(*shape) : affine.weight ? affine.weight->shape() : last_axis;
   (rms ? rms_norm : layer_norm)(first, normalized, affine, call.destination(out));
   return call.result();
 }
 
-nb::object call_batch_norm(Array x, Array mean, Array variance, Array weight, Array bias, float epsilon,
+nb::object call_batch_norm(Array x, Array mean, Array variance, Array weight, Array bias, Option epsilon,
                            Array out) {
   Call call("batch_norm");
   const Tensor first = call.input("x", x);
-  const Affine affine{call.optional_input("weight", weight), call.optional_input("bias", bias), epsilon};
+  const Affine affine{call.optional_input("weight", weight), call.optional_input("bias", bias),
+                      number(call, "eps", epsilon)};
   batch_norm(first, call.input("running_mean", mean), call.input("running_var", variance), affine,
              call.destination(out));
   return call.result();
@@ -146,18 +160,21 @@ nb::object call_max_pool(Array x, Pair size, Pair stride, Pair padding, Pair dil
 }
 
 nb::object call_average_pool(Array x, Pair size, Pair stride, Pair padding, bool ceil_mode,
-                             bool count_padding, std::optional<float> divisor, Array out) {
+                             bool count_padding, Option divisor, Array out) {
   Call call("avg_pool2d");
   const PoolWindow window{extent(size), extent(stride), extent(padding), {1, 1}, ceil_mode};
-  average_pool(call.input("x", x), window, {count_padding, divisor}, call.destination(out));
+  const AverageOptions options{count_padding, optional_number(call, "divisor_override", divisor)};
+  average_pool(call.input("x", x), window, options, call.destination(out));
   return call.result();
 }
 
-nb::object call_attention(Array q, Array k, Array v, Array mask, bool causal, std::ptrdiff_t query_offset,
-                          std::optional<float> scale, bool grouped, Array out) {
+nb::object call_attention(Array q, Array k, Array v, Array mask, bool causal, Option query_offset,
+                          Option scale, bool grouped, Array out) {
   Call call("attention");
   const Tensor first = call.input("query", q);
-  const Scoring scoring{call.optional_mask("attn_mask", mask), causal, query_offset, scale, grouped};
+  const Scoring scoring{call.optional_mask("attn_mask", mask), causal,
+                        call.option<std::ptrdiff_t>("query_offset", query_offset, "a whole number"),
+                        optional_number(call, "scale", scale), grouped};
   attention(first, call.input("key", k), call.input("value", v), scoring, call.destination(out));
   return call.result();
 }
@@ -177,6 +194,7 @@ void bind(nb::module_& module, const char* name, auto* function, const auto&... 
 
 NB_MODULE(_cpu, module) {
   import_array_libraries();
+  nb::set_leak_warnings(false);  // PyTorch's caches keep models, and so their packed weights, beyond the exit
 
   nb::class_<PackedWeights>(module, "PackedWeights",
                             "What `pack` returns. It never changes, so threads may share it.")

@@ -75,7 +75,16 @@ BAD_CALLS = {
     "overlaps": lambda: group_matmul([X, X], [X, X], out=[X.copy()] * 2),
     "contiguous rows": lambda: group_matmul([X], [X], out=[X.copy().T]),
     "no axis 2": lambda: softmax(X, 2),
-    "axis: int": lambda: softmax(X, (0, 1)),
+    r"softmax: axis must be .* not \(0, 1\)": lambda: softmax(X, (0, 1)),
+    "matmul: scale must be a number, not an array": lambda: matmul(X, X, scale=X[0]),
+    "matmul: backend must be a name, not None": lambda: matmul(X, X, backend=None),
+    "linear: activation must be a name": lambda: tilekit.linear(X, X, activation=np.tanh),
+    "uint8; convert it to float32, bfloat16 or int8": lambda: matmul(BYTES.view(np.uint8), BYTES),
+    "convert: dtype must be": lambda: tilekit.convert(X, None),
+    "layer_norm: eps must be a number, not None": lambda: tilekit.layer_norm(X, eps=None),
+    "divisor_override must be a number, not '2'": lambda: tilekit.avg_pool2d(X, 2, divisor_override="2"),
+    "query_offset must be a whole number, not 0.5": lambda: attention(X, X, X, query_offset=0.5),
+    r"as in rms_norm\(x, weight=w\)": lambda: tilekit.rms_norm(X, X[0]),
     "not both": lambda: softmax(X, 0, dim=0),
     "does not end in": lambda: tilekit.layer_norm(X, 3),
     "must be whole numbers": lambda: tilekit.layer_norm(X, X[0]),
@@ -126,6 +135,15 @@ def test_slow_imports_wait_until_they_are_needed():
         assert tilekit.convert(x, "bfloat16").dtype.name == "bfloat16"
     """
     subprocess.run([sys.executable, "-c", textwrap.dedent(program)], check=True)
+
+
+def test_packed_weights_may_outlive_the_interpreter():
+    program = """
+        import ctypes, numpy, tilekit
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(tilekit.pack(numpy.ones((2, 2), "float32"))))
+    """
+    ended = subprocess.run([sys.executable, "-c", textwrap.dedent(program)], check=True, capture_output=True)
+    assert b"leaked" not in ended.stderr
 
 
 def test_a_result_that_memory_cannot_hold_is_an_error():

@@ -1,7 +1,7 @@
 """Inference operators for NumPy arrays and PyTorch tensors.
 
 Arrays are read where they lie, and a result is of the same kind as the first argument. Nothing is converted
-behind your back: a type that an operator does not take raises TypeError. `tilekit.torch` swaps a model's linear
+behind your back: a type that an operator does not take is an error. `tilekit.torch` swaps a model's linear
 layers, and `tilekit.gpu` has the operators for device memory.
 """
 

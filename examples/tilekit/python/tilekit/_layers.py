@@ -39,8 +39,7 @@ def layer_norm(
 
     `normalized_shape` gives their sizes. It defaults to the shape of the weight, or else to the last axis.
     """
-    shape = None if normalized_shape is None else _sizes("normalized_shape", normalized_shape)
-    return _cpu.norm(False, x, shape, weight, bias, eps, out)
+    return _cpu.norm(False, x, _normalized("layer_norm", normalized_shape), weight, bias, eps, out)
 
 
 def rms_norm(
@@ -52,7 +51,7 @@ def rms_norm(
     out: ArrayT | None = None,
 ) -> ArrayT:
     """x / sqrt(mean(x**2) + eps) * weight, over the axes of `layer_norm`. eps defaults to float32's epsilon."""
-    shape = None if normalized_shape is None else _sizes("normalized_shape", normalized_shape)
+    shape = _normalized("rms_norm", normalized_shape)
     return _cpu.norm(True, x, shape, weight, None, FLOAT32_EPSILON if eps is None else eps, out)
 
 
@@ -132,6 +131,13 @@ def scaled_dot_product_attention(
         raise ValueError("attention: dropout_p must be 0, since tilekit is for inference")
     causal, grouped = bool(is_causal), bool(enable_gqa)
     return _cpu.attention(query, key, value, attn_mask, causal, query_offset, scale, grouped, out)
+
+
+def _normalized(op: str, shape: Sizes | None) -> tuple[int, ...] | None:
+    try:
+        return None if shape is None else _sizes("normalized_shape", shape)
+    except TypeError as error:
+        raise TypeError(f"{op}: {error}; give a weight by name, as in {op}(x, weight=w)") from None
 
 
 def _window(size: Sizes, stride: Sizes | None, padding: Sizes) -> tuple[Sizes, Sizes, Sizes]:
