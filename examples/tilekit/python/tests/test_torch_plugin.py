@@ -9,8 +9,10 @@ import pytest
 torch = pytest.importorskip("torch", reason="PyTorch is not installed")
 
 from torch import nn  # noqa: E402
+from torch.fx.experimental.proxy_tensor import make_fx  # noqa: E402
 from torch.nn.utils import parametrizations, prune  # noqa: E402
 from torch.testing import assert_close  # noqa: E402
+from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
 
 from tilekit import _packed_copy  # noqa: E402
 from tilekit.torch import Linear, swap_linear  # noqa: E402
@@ -153,7 +155,29 @@ def test_gradients_are_pytorchs_or_an_error(x):
         Linear(16, 8, packed_dtype="int8")(x).sum().backward()
 
 
+def count_operations(model, x):
+    with FlopCounterMode(display=False) as counter:
+        model(x)
+    return counter.get_total_flops()
+
+
+def infer_shape(model, x):
+    with torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True):
+        return model(x).shape
+
+
+def add_one_bias(model, x):
+    model[0].bias = nn.Parameter(torch.ones(1))
+    return model(x)
+
+
 USES = {
+    "nine axes": lambda model, x: model(x[(None,) * 6]),
+    "a negated view": lambda model, x: model(torch.complex(x, x).conj().imag),
+    "one bias for all": add_one_bias,
+    "counting": count_operations,
+    "fake tensors": infer_shape,
+    "make_fx": lambda model, x: make_fx(model)(-x)(x),
     "a vector": lambda model, x: model(x[0, 0]),
     "no rows": lambda model, x: model(x[:, :0]),
     "float64": lambda model, x: model.double()(x.double()),
@@ -173,6 +197,11 @@ def test_other_uses_of_a_model_still_work(x, use):
     plain, swapped = twins(nn.Sequential(nn.Linear(16, 8)))
     swapped(x)
     assert_close(use(swapped, x), use(plain, x))
+
+
+def test_a_bad_shape_is_pytorchs_error(x):
+    with pytest.raises(RuntimeError, match="cannot be multiplied"):
+        Linear(15, 8)(x)
 
 
 def test_a_bad_dtype_changes_nothing():

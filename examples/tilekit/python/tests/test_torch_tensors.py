@@ -12,6 +12,8 @@ import tilekit
 torch = pytest.importorskip("torch", reason="PyTorch is not installed")
 F = torch.nn.functional
 
+from torch.fx.experimental.proxy_tensor import make_fx  # noqa: E402
+
 
 @pytest.fixture(autouse=True)
 def _seed():
@@ -142,6 +144,9 @@ def test_no_gradient_is_lost_in_silence():
         tilekit.softmax(torch.autograd.forward_ad.make_dual(x.detach(), x.detach()))
     with pytest.raises(ValueError, match="traced"):
         torch.jit.trace(lambda traced: tilekit.softmax(traced, 0), x.detach())
+    for early in (False, True):
+        with pytest.raises(ValueError, match="traced"):
+            make_fx(lambda traced: tilekit.softmax(traced, 0), pre_dispatch=early)(x.detach())
 
     factor = torch.randn(2, 2)
     loss = (x * factor).sum()

@@ -1,7 +1,7 @@
-"""A packed copy of a PyTorch weight that is never out of date.
+"""A packed copy of a PyTorch weight that follows every change which PyTorch makes to it.
 
 A tensor's version counter misses writes through `.data` and by fused optimisers. PyTorch's copy-on-write mark
-misses none: any write takes it off the memory, and with no other owner that costs no copy.
+misses none of these: a write takes it off the memory, and with no other owner that costs no copy.
 """
 
 import threading
@@ -37,8 +37,8 @@ class PackedCopy:
 def _edition(weight: torch.Tensor) -> object:
     """An object that stays the same until something may have written to the weight's memory."""
     storage = weight.untyped_storage()
-    if torch._C._is_cow_tensor(weight) and storage in _editions:
-        return _editions[storage]
+    if torch._C._is_cow_tensor(weight) and (known := _editions.get(storage)):
+        return known
     if storage.is_shared():
         return object()  # another process may write at any time
     if not storage.resizable():  # NumPy's memory or a file's, which PyTorch cannot watch

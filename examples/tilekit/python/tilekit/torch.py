@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from tilekit import PackedWeights, matmul
 from tilekit._packed_copy import PackedCopy
@@ -12,6 +13,8 @@ from tilekit._types import DType, name_of
 __all__ = ["Linear", "swap_linear"]
 
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
+
+_MOST_AXES = 8
 
 
 def swap_linear(model: ModuleT, dtype: DType | None = None) -> ModuleT:
@@ -100,9 +103,16 @@ def _can_run(x: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
             if tensor is not None
         )
         and weight.dtype in (torch.float32, torch.bfloat16)
-        and weight.dim() == 2
-        and weight.numel() > 0
+        and _has_usual_shapes(x, weight, bias)
     )
+
+
+def _has_usual_shapes(x: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
+    """PyTorch has a result for some others, and for the rest the error that its users expect."""
+    if weight.dim() != 2 or weight.numel() == 0 or not 1 <= x.dim() <= _MOST_AXES:
+        return False
+    outputs, inputs = weight.shape
+    return x.size(-1) == inputs and (bias is None or bias.shape == (outputs,))
 
 
 def _is_plain(tensor: Tensor) -> bool:
@@ -110,7 +120,7 @@ def _is_plain(tensor: Tensor) -> bool:
         type(tensor) in (Tensor, nn.Parameter)
         and tensor.is_cpu
         and tensor.layout is torch.strided
-        and not tensor.is_nested
+        and not (tensor.is_nested or tensor.is_neg())
     )
 
 
@@ -119,6 +129,7 @@ def _is_transformed() -> bool:
     return (
         torch.compiler.is_compiling()
         or torch.jit.is_tracing()
+        or is_in_torch_dispatch_mode()
         or torch.is_autocast_enabled("cpu")
         or torch._C._are_functorch_transforms_active()
         or torch.autograd.forward_ad._current_level >= 0
