@@ -136,6 +136,21 @@ IDIOM(racy_shared_histogram_of_one_wave) {
   out[global_x()] = bins[thread_x()];
 }
 
+IDIOM(racy_two_histograms_of_one_wave) {
+  if (global_x() >= 64) return;
+  const int bin = in[thread_x()] % 7;
+  out[bin]++, out[100 + bin]++;
+}
+
+IDIOM(racy_wide_histogram_of_one_wave) {
+  if (global_x() < 64) ((double *)out)[in[thread_x()] % 7] += 1;
+}
+
+// The first lane stores where all have loaded, but those that meet do not.
+IDIOM(sound_lanes_that_pass_on_a_level) {
+  if (global_x() < 64) out[thread_x() ? 100 + thread_x() / 8 : 0] = out[0] + 1;
+}
+
 IDIOM(sound_count_of_each_lane) { out[1023 - global_x()]++; }
 
 IDIOM(sound_lanes_that_mark_one_node) {

@@ -24,7 +24,7 @@ ACQUIRES: Final = 2
 PROBED: Final = 4  # the unwritten shared memory that it reads holds `Launch.filler`
 TESTS: Final = 8  # it is coherent and decides a branch, as a single look at a flag does
 MAY_BE_SHARED: Final = 16  # it may read shared memory
-COUNTS: Final = 32  # it stores what the load before it gave, plus a constant
+COUNTS: Final = 32  # it stores what was loaded from the same address, plus a constant
 GUESSES: Final = 64  # what it loads may go into a compare-and-swap
 
 

@@ -20,7 +20,7 @@ def check_clash(
         descents |= places[lane] < places[lane - 1] + size
     if not descents:
         return
-    counts = wave.launch.marks[access.site.index] & COUNTS and wave.read_address == places[lowest_bit(mask)]
+    counts = wave.launch.marks[access.site.index] & COUNTS
     left = mask
     while left:
         lane, left = lowest_bit(left), left & left - 1
