@@ -17,8 +17,7 @@ struct Layout {
   int gap = 0;
 };
 
-// The tests use a stream of their own. So a launch on the default one would race with the
-// copies.
+// The tests use a stream of their own. So a launch on the default one would race with the copies.
 inline Stream test_stream() {
   static const OwnedStream* const stream = new OwnedStream;  // it must not be destroyed after the runtime
   return *stream;

@@ -1,5 +1,4 @@
-// A reduction over a block: by shuffles within each warp, and through shared memory across
-// them.
+// A reduction over a block: by shuffles within each warp, and through shared memory across them.
 #pragma once
 
 #include "quads.cuh"

@@ -13,8 +13,7 @@ struct Half {
   uint16_t bits;
 };
 
-// The limit on a matrix's columns and on its stride. It keeps the kernels' indices in 32
-// bits.
+// The limit on a matrix's columns and on its stride. It keeps the kernels' indices in 32 bits.
 inline constexpr int64_t kMaxColumns = 1'000'000'000;
 
 // A view of a row-major matrix in device memory. It needs only the alignment of a T, and may be empty.

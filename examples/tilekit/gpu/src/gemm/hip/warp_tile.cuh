@@ -46,8 +46,8 @@ class WarpTile {
     const int row = lane_index() % 32, chunk = 2 * slice + lane_index() / 32;
     const Fragments parts = {{stage.a.at(top() + row, chunk), stage.a.at(top() + 32 + row, chunk)},
                              {stage.b.at(left() + row, chunk), stage.b.at(left() + 32 + row, chunk)}};
-    __builtin_amdgcn_sched_barrier(
-        0);  // or the compiler puts the reads off, and no MFMA covers their latency
+    // Without this the compiler puts the reads off, and no MFMA covers their latency.
+    __builtin_amdgcn_sched_barrier(0);
     return parts;
   }
 
