@@ -62,6 +62,15 @@ PEELED = f"ds_read_b32 v3, v5 offset:1024 | {WAIT} | v_cmp_ne_u32 vcc, 0, v3 | s
 SCALAR_READ = f"s_load_dword s8, s[6:7], 4 {{}} | {WAIT} | v_mov_b32 v2, s8 | {KEEP}"
 FAR_READ = "s_load_dword s8, s[6:7], 256 glc"  # of a word that the second wave stores
 
+
+def reload_and(use, first="s_nop 0"):
+    """Both waves load the same words into v2 and `use` them. Then the second stores them back, doubled."""
+    return (
+        f"v_and_b32 v5, 255, v1 | {first} | global_load_dword v2, v5, s[6:7] | {WAIT} | {use}"
+        " | s_cmp_eq_u32 s3, 0 | s_cbranch_scc1 @end | v_add_u32 v2, v2, v2 | global_store_dword v5, v2, s[6:7] | @end:"
+    )
+
+
 # name: (body, workgroups, waves, verdict)
 CASES = {
     "whole": (pair(f"{STORE} | {RELEASE} | {RAISE}", READER), 2, 1, []),
@@ -219,6 +228,30 @@ CASES = {
         1,
         2,
         [],
+    ),
+    "load_that_only_the_writer_keeps": (reload_and("s_nop 0"), 1, 2, []),
+    "load_that_another_wave_keeps": (
+        reload_and("global_store_dword v1, v2, s[6:7] offset:1024"),
+        1,
+        2,
+        error("W1"),
+    ),
+    "load_that_decides": (reload_and("v_cmp_eq_u32 vcc, 42, v2 | s_cbranch_vccnz @end"), 1, 2, error("W1")),
+    "load_that_goes_to_lds": (reload_and("ds_write_b32 v1, v2"), 1, 2, error("W1")),
+    "load_that_survives_in_some_lanes": (
+        reload_and(
+            "v_mov_b32 v3, v2 | s_mov_b64 exec, 1 | v_mov_b32 v3, 0 | s_mov_b64 exec, -1"
+            " | global_store_dword v1, v3, s[6:7] offset:1024"
+        ),
+        1,
+        2,
+        error("W1"),
+    ),
+    "load_before_an_unused_one": (
+        reload_and("global_store_dword v1, v4, s[6:7] offset:1024", first="global_load_dword v4, v5, s[6:7]"),
+        1,
+        2,
+        error("W1"),
     ),
     "nobody_raises": (pair("s_nop 0", poll()), 2, 1, error("B6", "deadlock")),
     "polling_through_a_barrier": (

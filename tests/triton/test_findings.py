@@ -54,6 +54,26 @@ def add_under_lock(values, total, lock):
 
 
 @triton.jit
+def scale_in_place(values, count, BLOCK: tl.constexpr):
+    offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    inside = offsets < count
+    tl.store(values + offsets, tl.maximum(2 * tl.load(values + offsets, inside), 5), inside)
+
+
+@triton.jit
+def center_in_place(values):
+    row = tl.load(values + tl.arange(0, 32))
+    tl.store(values + tl.arange(0, 32), row - tl.max(row))
+
+
+@triton.jit
+def copy_and_clear(values, out):
+    first = tl.load(values + tl.arange(0, 256) % 16)
+    tl.store(out + tl.arange(0, 256), first)
+    tl.store(values + tl.arange(0, 16), -1)
+
+
+@triton.jit
 def count_up(out, limit):
     value = tl.load(out)
     for _ in range(limit):
@@ -113,6 +133,22 @@ def test_waves_race_through_memory_unless_a_barrier_parts_them(arch):
         "mirrored = tl.load(scratch + 255 - offsets)",
     }
     assert pair in map(lines, session.findings)
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "sm_80"])
+def test_threads_that_only_repeat_the_load_of_a_small_tensor_do_not_race(arch):
+    values = np.arange(40, dtype=np.int32)
+    with emulate(arch) as session:
+        scale_in_place[(3,)](values, 40, BLOCK=16)
+        center_in_place[(1,)](values.copy())
+    assert (values.tolist(), session.findings) == ([max(2 * each, 5) for each in range(40)], ())
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "sm_80"])
+def test_a_repeated_load_races_if_its_value_is_stored(arch):
+    with emulate(arch, strict=False) as session:
+        copy_and_clear[(1,)](np.arange(16, dtype=np.int32), np.zeros(256, np.int32))
+    assert {(each.kind, each.severity) for each in session.findings} == {("global-race", "error")}
 
 
 @ARCHS

@@ -28,6 +28,12 @@ class Flow(NamedTuple):
     has_effect: bool = False  # a store, an atomic or a barrier
     swaps: bool = False  # a compare-and-swap
     spills: bool = False  # it stores to private memory, where a value is lost from sight
+    stored: int = 0  # the registers that a store to global memory takes only as its data
+    computes: bool = False  # all that it does is to write registers
+    crosses_lanes: bool = True  # another lane of the wave may get the result
+    replaces: bool = False  # nothing is left of what those held
+    changes_lanes: bool = False
+    is_opaque: bool = False  # it may read any register, as a call does
 
 
 def without_registers(text: str) -> str:

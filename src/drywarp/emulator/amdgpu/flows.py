@@ -16,6 +16,7 @@ _READS_SCC: Final = re.compile(r"s_(cbranch_scc|cselect|cmov|addc|subb)")
 _WRITES_SCC: Final = re.compile(
     r"s_(cmp|bitcmp|add|sub|min|max|abs|n?and|n?or|xn?or|not|lsh|ashr|bfe|bcnt|wqm)"
 )
+_KEEPS_PART: Final = re.compile(r"_sdwa|_dpp|_d16|writelane|_mix|cmov|op_sel|_(fp|bf)[468]_|_[fiub]16(\b|_e)")
 _STOPS: Final = (effects.Flow.BRANCH, effects.Flow.END, effects.Flow.TRAP, effects.Flow.JUMP_REGISTER)
 
 
@@ -45,4 +46,20 @@ def flow_of(decoded: Decoded, following: int | None, target: int | None) -> Flow
         has_effect=name == "s_barrier" or stores,
         swaps=bool(site.get("compares")),
         spills=name.startswith("scratch_store"),
+        stored=_stored(decoded) if name.startswith(("global_store", "buffer_store")) else 0,
+        computes=bool(writes) and "action" not in site,
+        replaces=not _KEEPS_PART.search(decoded.text),
+        changes_lanes=bool(writes & _EXEC),
+        is_opaque=kind >= effects.Flow.CALL or name.startswith(("s_set_gpr_idx", "s_movrel")),
     )
+
+
+def _stored(store: Decoded) -> int:
+    data = others = 0
+    for slot in store.slots:
+        registers = (1 << slot.registers.end) - (1 << slot.registers.first)
+        if slot.position == store.mnemonic.startswith("global"):  # there the address comes first
+            data = registers
+        else:
+            others |= registers
+    return data & ~others

@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Final
 
 import numpy as np
@@ -21,6 +21,7 @@ from drywarp.emulator.driver.outcome import launch_outcome
 from drywarp.emulator.driver.task import Wording
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.state import Launch, Wave
+from drywarp.emulator.flags import Flow
 from drywarp.emulator.memory import Memory
 from drywarp.emulator.native.structs import Pointer
 from drywarp.emulator.options import Options
@@ -89,6 +90,10 @@ class _Task:
     @property
     def marks(self) -> bytes:
         return self._code.marks
+
+    @property
+    def flows(self) -> Sequence[Flow]:
+        return self._code.flows
 
     @property
     def has_loops(self) -> bool:

@@ -160,7 +160,7 @@ class KernelCode:
         # An author of assembly knows that a wave's lanes are in step, and may count on it.
         for index in counting_stores(self.instructions, flows) if self.is_compiled else ():
             marks[index] |= COUNTS
-        self.marks = bytes(marks)
+        self.marks, self.flows = bytes(marks), flows
         half = (1 << ROWS // 2) - 1
         self.vgprs, self.agprs = (
             (touched >> first & half).bit_length() for first in (FIRST_VGPR, FIRST_AGPR)

@@ -23,11 +23,12 @@ _UNLIMITED: Final = 1 << 62
 
 
 class Way(msgspec.Struct, frozen=True, kw_only=True):
-    """How an attempt runs. The fields but the first three are those of `Launch`."""
+    """How an attempt runs. The fields but the first four are those of `Launch`."""
 
     threads: int = 1
     budget: int | None = None
     detailed_lines: frozenset[int] = frozenset()
+    unused_lanes: dict[int, tuple[int, ...]] = {}  # by load and wave
     checks: bool = True
     reverse: bool = False
     late_loads: bool = False
@@ -44,6 +45,7 @@ class Result(NamedTuple):
     stop_address: int
     events: list[Seen]
     counts: np.ndarray  # executions of each instruction
+    storing_lanes: list[np.ndarray]  # each worker's
     output: bytes
     digest: int
     used_hand_offs: bool
@@ -58,13 +60,14 @@ class Attempt:
         self._is_cancelled = False
         self._workers: list[Worker] = []
         self._counts: list[np.ndarray] = []
+        self._storing_lanes: list[np.ndarray] = []
         self._output = bytearray()
         self._marks = np.frombuffer(marks, np.uint8)
         self._run_slice = entry_function(task.core, "run_slice")
         self.buffers = BufferTable(memory, written)
 
         launch = self._launch = Launch()
-        for field in way.__struct_fields__[3:]:
+        for field in way.__struct_fields__[4:]:
             setattr(launch, field, getattr(way, field))
         launch.budget = _UNLIMITED if way.budget is None else min(way.budget, _UNLIMITED)
         launch.group_budget = WORKGROUP_INSTRUCTIONS if way.budget is None else _UNLIMITED
@@ -76,6 +79,10 @@ class Attempt:
         for entry in ("start_wave", "run_wave", "hash_wave"):
             setattr(launch, entry, entry_address(task.core, entry))
         task.prepare(launch)
+        if way.unused_lanes:
+            unused = self._by_instruction_and_wave()
+            unused[list(way.unused_lanes)] = list(way.unused_lanes.values())
+            launch.unused_lanes = Pointer.to(unused)
         acquiring = int(np.bitwise_or.reduce(self._marks[self._marks & ACQUIRES != 0]))
         launch.may_hand_off, launch.has_polls = bool(acquiring), acquiring & FLAG
         launch.has_shared_flags = launch.orders_lanes or acquiring & MAY_BE_SHARED
@@ -96,6 +103,7 @@ class Attempt:
             stopped.stop_address,
             merged([seen for worker in self._workers for seen in events_of(worker)]),
             sum(self._counts[1:], self._counts[0]),
+            self._storing_lanes,
             bytes(self._output),
             first.digest,
             any(worker.hand_offs_used for worker in self._workers),
@@ -130,10 +138,15 @@ class Attempt:
         worker, count = Worker(), len(self._marks)
         self._counts.append(np.zeros(count, np.int64))
         worker.launch, worker.counts = self._launch, Pointer.to(self._counts[-1])
+        self._storing_lanes.append(self._by_instruction_and_wave())
+        worker.storing_lanes = Pointer.to(self._storing_lanes[-1])
         worker.event_chains = Pointer.to(np.zeros(count, np.uint32))
         worker.owners = Pointer.to(np.zeros(self._launch.shared_size // 4 + 1, np.uint32))
         self._workers.append(worker)
         return worker
+
+    def _by_instruction_and_wave(self) -> np.ndarray:
+        return np.zeros((len(self._marks), self._launch.waves_per_group), np.int64)
 
     def _step(self, worker: Worker) -> int:
         """Only the serial schedule is served, so that what is printed has one order."""

@@ -1,6 +1,6 @@
 """What the driver needs to know of a launch, whichever architecture it is for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from drywarp.emulator.backend import Extent
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.state import Launch, Wave
+from drywarp.emulator.flags import Flow
 from drywarp.results.findings import Kind, Severity, Site
 
 
@@ -35,6 +36,9 @@ class Task(Protocol):
     @property
     def marks(self) -> bytes:
         """`Launch.marks`, as far as the code shows them."""
+
+    @property
+    def flows(self) -> Sequence[Flow]: ...
 
     @property
     def has_loops(self) -> bool: ...

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from drywarp.emulator.driver.attempt import Attempt, Result, Way
 from drywarp.emulator.driver.faults import races, unwritten_reads
 from drywarp.emulator.driver.task import Task
+from drywarp.emulator.driver.unused import unused_loads
 from drywarp.emulator.engine import state
 from drywarp.emulator.engine.access import ACQUIRES, FLAG, PROBED
 from drywarp.emulator.engine.events import Cause
@@ -109,14 +110,23 @@ class _Search:
         elif result.stop == state.NEEDS_DETAILS:
             self._way = replace(self._way, folds=False)
         elif result.stop == state.NEEDS_CODE and self._task.add_code(result.stop_address):
-            self._marks = bytearray(self._task.marks)
+            self._marks, self._way = bytearray(self._task.marks), replace(self._way, unused_lanes={})
         elif result.stop not in (state.FINISHED, state.NEEDS_TRACKING) and self._way.speculates:
             self._way = replace(self._way, speculates=False)
         elif not vague_lines <= self._way.detailed_lines:
             self._way = replace(self._way, detailed_lines=self._way.detailed_lines | vague_lines)
+        elif (unused := self._unused_lanes(result)) != self._way.unused_lanes:
+            self._way = replace(self._way, unused_lanes=unused)
         else:
             return result.stop == state.NEEDS_TRACKING
         return True
+
+    def _unused_lanes(self, result: Result) -> dict[int, tuple[int, ...]]:
+        """Only a launch that has ended shows who never stores."""
+        known = self._way.unused_lanes
+        if result.stop != state.FINISHED:
+            return known
+        return unused_loads(self._task, bytes(self._marks), result, known)
 
     def _trial(self, usual: Result, marks: bytes = b"", **changes: Any) -> Result:
         """Another run, which leaves no trace, and cannot take much longer than the usual one."""

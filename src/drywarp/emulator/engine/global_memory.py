@@ -12,7 +12,12 @@ from drywarp.emulator.engine.shared_log import check_log_now
 from drywarp.emulator.engine.spinning import note_load
 from drywarp.emulator.engine.state import Wave
 from drywarp.emulator.engine.values import check_clash, check_guess
-from drywarp.emulator.native.bare import lowest_bit, native
+from drywarp.emulator.native.bare import inlined, lowest_bit, native
+
+
+@inlined
+def _row(wave: Wave, access: Access) -> int:
+    return access.site.index * wave.launch.waves_per_group + wave.index
 
 
 @native
@@ -23,7 +28,9 @@ def access_global(wave: Wave, access: Access, mask: int) -> None:
     addresses, size = access.addresses, access.size
     if wave.launch.probes:
         add_to_digest(wave, access, addresses, mask, access.site.action != READ)
-    if access.site.action != WRITE:
+    if access.site.action == WRITE:
+        wave.worker.storing_lanes[_row(wave, access)] |= mask
+    else:
         note_load(wave, access.site, lowest_bit(mask), addresses[lowest_bit(mask)], 0)
     low, high = bounds(access, addresses, mask)
     buffer = buffer_at(wave.worker, low)
@@ -75,5 +82,7 @@ def _access_buffer(wave: Wave, access: Access, buffer: Buffer, mask: int, low: i
             check_clash(wave, access, buffer.host, addresses, mask, 0)
         if launch.follows_hand_offs and launch.marks[access.site.index] & ACQUIRES:
             check_log_now(wave.group)  # before the wave's clock changes
+        if launch.unused_lanes.address:
+            mask &= ~launch.unused_lanes[_row(wave, access)]
         describe(worker.touch, wave, access, mask, 0)
         enter(worker.history, worker.touch, addresses)

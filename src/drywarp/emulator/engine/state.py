@@ -178,6 +178,7 @@ class Worker(Struct):
     hand_offs_used: int
     has_forgotten: int
     counts: Pointer[int]  # executions of each instruction
+    storing_lanes: Pointer[int]  # by instruction and wave: those that have stored to global memory
     current: Group
     first_waiting: Group
     last_waiting: Group
@@ -225,6 +226,7 @@ class Launch(Struct):
     buffer_count: int
     keeps_footprints: int
     marks: Pointer[U8]
+    unused_lanes: Pointer[int]  # null, or by instruction and wave: those whose loads are not checked (W13)
     budget: int  # instructions for the whole launch
     group_budget: int
 

@@ -1,6 +1,6 @@
 """Runs one launch of a PTX kernel."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Final
 
 import numpy as np
@@ -11,6 +11,7 @@ from drywarp.emulator.driver.outcome import launch_outcome
 from drywarp.emulator.driver.task import Wording
 from drywarp.emulator.engine.events import Cause
 from drywarp.emulator.engine.state import Launch, Wave
+from drywarp.emulator.flags import Flow
 from drywarp.emulator.memory import Label, Memory
 from drywarp.emulator.native.structs import Pointer
 from drywarp.emulator.options import Options
@@ -92,6 +93,10 @@ class PtxLaunch:
         program.deepest_stack = self._local - (reach.largest_frame if reach.recursive else SLOT)
         program.function_count, program.functions = len(code.functions), Pointer.to(code.functions)
         return program
+
+    @property
+    def flows(self) -> Sequence[Flow]:
+        return self._code.flows
 
     def prepare(self, launch: Launch) -> None:
         threads = self._geometry.block_size

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from drywarp.emulator.engine.access import READ, WRITE
+from drywarp.emulator.flags import Flow
 from drywarp.emulator.ptx.code.linker import Definition, Linker
-from drywarp.emulator.ptx.code.marks import marks_of
+from drywarp.emulator.ptx.code.marks import flows_of, marks_of
 from drywarp.emulator.ptx.code.reach import Reach
 from drywarp.emulator.ptx.code.records import Records, Step
 from drywarp.emulator.ptx.code.routine import SLOT, Routine
@@ -40,6 +41,10 @@ class KernelCode:
         self.digest = digest_of(step.statement.text for step in self.steps)
         pairs = [(linker.function_addresses[each], self.entries[each]) for each in reach.pointed_to]
         self.functions = np.array(pairs, np.int64)
+
+    @functools.cached_property
+    def flows(self) -> list[Flow]:
+        return flows_of(self.steps)
 
     def site(self, index: int) -> Site:
         statement, function = self.steps[index].statement, self.steps[index].context.routine.function
