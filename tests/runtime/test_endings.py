@@ -148,9 +148,9 @@ def test_a_signal_is_passed_on(live, faults, number):
 
 
 def test_ctrl_c_at_a_terminal_reaches_the_program_once():
-    script = (
-        "import signal, time; signal.signal(signal.SIGINT, lambda *_: print('struck'));"
-        "print('ready'); print(input()); time.sleep(0.3)"
+    script = (  # Python would put a handler off if the signal came just before a read
+        "from signal import *; pthread_sigmask(SIG_BLOCK, [SIGINT]); print('ready');"
+        "sigwait([SIGINT]); print('struck'); print(input()); sigtimedwait([SIGINT], 0.3) and print('struck')"
     )
     ours, theirs = pty.openpty()
     with (
