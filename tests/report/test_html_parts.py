@@ -165,12 +165,15 @@ def test_every_race_that_the_emulator_words_has_its_own_picture():
         "COPY_IN_FLIGHT": ("wait", 0),
         "COPY_OVERTAKES": ("wait", 0),
         "SCALAR_CACHE": ("vector load in place of the scalar one", 1),
+        "OTHER_CACHE_IN_FLIGHT": ("wait", 0),
         "NO_HAND_OFF": ("hand-off through a flag", None),
         "NOT_WAITED": ("wait", 0),
         "NOT_WRITTEN_BACK": ("write-back", 0),
         "NOT_INVALIDATED": ("cache invalidation", 1),
         "OTHER_WAVE_NOT_WAITED": ("wait", 0),
         "LANES_CLASH": ("single writer, or an atomic", None),
+        "SOME_LANES_COUNT": ("single writer, or an atomic", None),
+        "ALL_LANES_COUNT": ("single writer, or an atomic", None),
     }
     assert pictured(NVIDIA, "sm_90") == {
         "NO_BARRIER": ("barrier", None),

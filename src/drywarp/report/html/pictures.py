@@ -53,6 +53,7 @@ SHAPES: Final = (
     Shape("W9", "", "wait", 0, "a barrier, then another wave writes the flag", "the access completes"),
     Shape("W10", "", "cache invalidation", 1, _FLAG),
     Shape("W11", "", "single writer, or an atomic"),
+    Shape("W12", "in flight", "wait", 0, lands="the access completes"),
     Shape("W12", "", "vector load in place of the scalar one", 1),
     Shape("P7", "", "device scope on both sides"),
     Shape("P8", "no acquire", "acquire", 1, _FLAG),
