@@ -12,10 +12,10 @@ from click.testing import CliRunner
 from drywarp.cli.main import drywarp as command_line
 from drywarp.results.findings import Kind
 from tests.support.command import drywarp
+from tests.support.pages import GIT, blocks
 from tests.support.tools import TOOLCHAIN, hip_flags, tool
 
 PAGE = Path(__file__).parents[2] / "docs/findings.md"
-BLOCK = re.compile(r"^(?:`([\w./-]+)`:\n\n)?```(\w+)\n(.*?)^```", re.M | re.S)
 SECTIONS = dict(re.findall(r"^### `([\w-]+)`\n(.*?)(?=^##|\Z)", PAGE.read_text(), re.M | re.S))
 (FLAGS,) = re.findall(r'^FLAGS="(.*)"$', PAGE.read_text(), re.M)
 (TARGET,) = re.findall(r"^\[target\.cpu\]\n.*\n", PAGE.read_text(), re.M)
@@ -24,11 +24,6 @@ IN_PROCESS = (
     "launch",
     "audit",
 )  # these start nothing and hold no lock, and imports are most of their time
-GIT = {
-    **{f"GIT_{who}_{what}": value for who in ("AUTHOR", "COMMITTER") for what, value in
-       (("NAME", "Test"), ("EMAIL", "test@localhost"), ("DATE", "2026-01-01T00:00Z"))},
-    "GIT_CONFIG_GLOBAL": os.devnull,
-}  # fmt: skip
 
 
 class Example:
@@ -37,7 +32,7 @@ class Example:
         self.env = {**GIT, "FLAGS": FLAGS, "XDG_CACHE_HOME": str(folder / "cache")}
         self.env["PATH"] = os.pathsep.join([str(programs), os.environ["PATH"]])
         self.remedy = []
-        for name, language, text in BLOCK.findall(SECTIONS[kind]):
+        for name, language, text in blocks(SECTIONS[kind]):
             if name:
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
                 content = one_side(text, "+" if mended else "-") if language == "diff" else text
